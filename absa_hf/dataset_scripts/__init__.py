@@ -1,0 +1,1 @@
+"""Labelled data: the public benchmarks and the files of users."""

@@ -1,0 +1,1 @@
+"""Seq2Path: sentiment tuples as paths of a tree (Mao et al., 2022)."""

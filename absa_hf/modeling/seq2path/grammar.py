@@ -1,0 +1,128 @@
+"""Which paths a sentence has, and which tuple each one spells.
+
+A path is `category | aspect | opinion | sentiment verdict </s>`, less the elements that the task lacks. A term is a run
+of whole words of the sentence, or the piece for an implicit term. So every finished path is a tuple with positions.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+import torch
+
+from ...schema import SENTIMENTS, SentimentTuple, Span, closest_pair
+from ...tasks import get_task
+from ..base import word_pieces
+from .configuration import Seq2PathConfig
+
+Path = tuple[int, ...]
+"""Pieces generated so far, without the decoder's start token."""
+
+
+class PathFormat:
+    """The part of the grammar that is the same for every sentence."""
+
+    def __init__(self, config: Seq2PathConfig) -> None:
+        elements = get_task(config.task).elements
+        self.fields = [element for element in elements if element != "sentiment"]
+        self.separator: int = config.separator_id
+        self.implicit: Path = (config.implicit_id,)
+        self.verdicts = [config.true_id, config.false_id]
+        self.categories = dict(zip(config.categories, map(tuple, config.category_pieces), strict=True))
+        self.sentiments: dict[str | None, Path] = {None: ()}
+        if "sentiment" in elements:
+            self.sentiments = dict(zip(SENTIMENTS, map(tuple, config.sentiment_pieces), strict=True))
+        endings = [(*one, verdict, config.eos_token_id) for one in self.sentiments.values() for verdict in self.verdicts]
+        self.category_options = _options((*pieces, self.separator) for pieces in self.categories.values())
+        self.ending_options = _options(endings)
+        self.longest_labels = max(map(len, self.categories.values()), default=0) + max(map(len, endings))
+
+    def split(self, path: Path) -> list[Path]:
+        """The finished fields of a path, then the part after its last separator."""
+        parts: list[list[int]] = [[]]
+        for piece in path:
+            if piece == self.separator:
+                parts.append([])
+            else:
+                parts[-1].append(piece)
+        return [tuple(part) for part in parts]
+
+    def awaits_verdict(self, path: Path) -> bool:
+        *fields, ending = self.split(path)
+        return len(fields) == len(self.fields) and ending in self.sentiments.values()
+
+
+class PathGrammar:
+    """The paths of one sentence, given the pieces of its words."""
+
+    def __init__(self, path_format: PathFormat, words: Sequence[Sequence[int]]) -> None:
+        self.format = path_format
+        self.pieces = tuple(piece for word in words for piece in word)
+        self.bounds = list(accumulate(map(len, words), initial=0))
+        self.word_at = {bound: word for word, bound in enumerate(self.bounds)}
+
+    @classmethod
+    def for_batch(
+        cls, config: Seq2PathConfig, input_ids: torch.Tensor, word_index: torch.Tensor
+    ) -> list["PathGrammar"]:
+        path_format = PathFormat(config)
+        return [cls(path_format, words) for words in word_pieces(input_ids, word_index)]
+
+    @property
+    def longest_path(self) -> int:
+        return len(self.format.fields) * (len(self.pieces) + 2) + self.format.longest_labels
+
+    def options(self, path: Path) -> list[int]:
+        """The pieces that may follow a path."""
+        *fields, part = self.format.split(path)
+        if len(fields) >= len(self.format.fields):
+            return self.format.ending_options.get(part, [])
+        if self.format.fields[len(fields)] == "category":
+            return self.format.category_options.get(part, [])
+        if part == self.format.implicit:
+            return [self.format.separator]
+        ends = [start + len(part) for start in self._starts(part)]
+        options = list(dict.fromkeys(self.pieces[end] for end in ends if end < len(self.pieces)))
+        if not part:
+            options += self.format.implicit
+        elif any(end in self.word_at for end in ends):
+            options.append(self.format.separator)
+        return options
+
+    def write(self, found: SentimentTuple) -> Path:
+        """The path of a tuple, up to its verdict."""
+        path: Path = ()
+        for field in self.format.fields:
+            value = getattr(found, field)
+            if field == "category":
+                path += self.format.categories[value]
+            else:
+                path += self.pieces[self.bounds[value.start] : self.bounds[value.end]] if value else self.format.implicit
+            path += (self.format.separator,)
+        return path + self.format.sentiments[found.sentiment]
+
+    def read(self, path: Path, score: float) -> SentimentTuple:
+        """The tuple that a path spells, given up to its verdict."""
+        *parts, ending = self.format.split(path)
+        fields = dict(zip(self.format.fields, parts, strict=True))
+        aspect, opinion = closest_pair(self._spans(fields.get("aspect")), self._spans(fields.get("opinion")))
+        category = next((name for name, pieces in self.format.categories.items() if pieces == fields.get("category")), None)
+        sentiment = next(name for name, pieces in self.format.sentiments.items() if pieces == ending)
+        return SentimentTuple(aspect, opinion, category, sentiment, score)
+
+    def _starts(self, term: Path) -> list[int]:
+        return [start for start in self.bounds[:-1] if self.pieces[start : start + len(term)] == term]
+
+    def _spans(self, term: Path | None) -> Sequence[Span | None]:
+        if term is None or term == self.format.implicit:
+            return [None]
+        bounds = ((start, start + len(term)) for start in self._starts(term))
+        return [Span(self.word_at[start], self.word_at[end]) for start, end in bounds if end in self.word_at]
+
+
+def _options(spellings: Iterable[Path]) -> dict[Path, list[int]]:
+    """For each proper prefix of the spellings, the pieces that can come next."""
+    options: dict[Path, dict[int, None]] = {}
+    for spelling in spellings:
+        for length, piece in enumerate(spelling):
+            options.setdefault(spelling[:length], {})[piece] = None
+    return {prefix: list(pieces) for prefix, pieces in options.items()}

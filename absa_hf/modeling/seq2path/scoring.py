@@ -1,0 +1,42 @@
+"""The probabilities of given paths, and from them the training loss."""
+
+from collections.abc import Sequence
+
+import torch
+
+from ...labels import Verdicts
+from .grammar import Path, PathGrammar
+from .stacks import Fork, TreeDecoder
+
+Step = tuple[int, Path]
+"""A sentence, and a path whose last piece is the step."""
+
+
+def step_log_probs(decoder: TreeDecoder, grammars: Sequence[PathGrammar], steps: Sequence[Step]) -> torch.Tensor:
+    """The log-probability of each step among the options that the grammar gives it, from one pass over the trees."""
+    nodes = dict.fromkeys((sentence, path[:-1]) for sentence, path in steps)
+    forks = [Fork(sentence, path, grammars[sentence].options(path)) for sentence, path in nodes]
+    row_of = {node: row for row, node in enumerate(nodes)}
+    rows = [row_of[sentence, path[:-1]] for sentence, path in steps]
+    columns = [forks[row].options.index(path[-1]) for row, (_, path) in zip(rows, steps, strict=True)]
+    return decoder.log_probs(forks)[rows, columns]
+
+
+def path_loss(decoder: TreeDecoder, grammars: Sequence[PathGrammar], labels: Sequence[Verdicts]) -> torch.Tensor:
+    """Equation 9, averaged over sentences: the mean over paths of the masked sum over steps.
+
+    The end token has no term here: the grammar forces it, so its loss is zero.
+    """
+    weighted: list[tuple[Step, float]] = []
+    for sentence, (grammar, verdicts) in enumerate(zip(grammars, labels, strict=True)):
+        true, false = grammar.format.verdicts
+        # A negative can spell the same path as a gold tuple, from another place in the sentence.
+        paths = {grammar.write(one): verdict for one, verdict in sorted(verdicts.items(), key=lambda item: item[1])}
+        for path, verdict in paths.items():
+            whole = (*path, true if verdict else false)
+            counted = range(1, len(whole) + 1) if verdict else [len(whole)]  # The loss mask of equations 7 and 8.
+            weighted += [((sentence, whole[:length]), 1 / len(paths)) for length in counted]
+    # A batch without a path still owes the optimizer a loss that depends on the weights.
+    steps, weights = zip(*weighted or [((0, grammars[0].options(())[:1]), 0.0)], strict=True)
+    log_probs = step_log_probs(decoder, grammars, [(sentence, tuple(path)) for sentence, path in steps])
+    return -(log_probs * log_probs.new_tensor(weights)).sum() / len(labels)

@@ -1,0 +1,165 @@
+"""`AbsaTrainer`: negative mining, and selection on validation F1."""
+
+import copy
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import gather_object
+from transformers import Trainer, TrainingArguments
+from transformers.trainer import TRAINER_STATE_NAME, TRAINING_ARGS_NAME
+from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, IntervalStrategy, SaveStrategy
+from transformers.utils import logging
+
+from ..errors import AbsaError
+from ..metric import score_tuples
+from ..modeling.base import AbsaModel
+from ..pipelines.extraction import Extractor
+from ..schema import Row
+from ..tokenization.collator import DataCollatorForAbsa
+from ..tokenization.examples import Example, make_examples
+from ..tokenization.tokenizer import AbsaTokenizer
+from .mining import load_negatives, mine_negatives, save_negatives
+
+logger = logging.get_logger("transformers.absa_hf")
+
+# Of two equally good thresholds, the one nearer to 0.5 is met first.
+THRESHOLDS = sorted((step / 20 for step in range(1, 20)), key=lambda threshold: abs(threshold - 0.5))
+
+
+class AbsaTrainer(Trainer):
+    """A `Trainer` for rows of `{"text": ..., "tuples": [...]}`.
+
+    It mines negatives for a model that learns from them. Given an `eval_dataset`, it ends with the weights and the
+    threshold that had the best F1 there, judged each epoch unless `args` sets another `eval_strategy`.
+
+    Args:
+        processing_class: the model's tokenizer. May be left out if `data_collator` is given.
+        mining_points: when to mine, as fractions of the training. Each falls on the end of the next epoch.
+
+    Attributes:
+        unused_tuples: how many gold tuples of `train_dataset` the model cannot learn from, for each reason.
+    """
+
+    def __init__(
+        self,
+        model: AbsaModel,
+        args: TrainingArguments | None = None,
+        data_collator: DataCollatorForAbsa | None = None,
+        train_dataset: Iterable[Row] | None = None,
+        eval_dataset: Sequence[Row] | None = None,
+        processing_class: AbsaTokenizer | None = None,
+        *,
+        mining_points: Sequence[float] = (0.1, 0.25, 0.5),
+        **kwargs: Any,
+    ) -> None:
+        tokenizer = data_collator.tokenizer if processing_class is None and data_collator else processing_class
+        if tokenizer is None:
+            raise AbsaError("AbsaTrainer needs the model's tokenizer: pass it as processing_class.")
+        self.mining_points = mining_points if tokenizer.uses_negatives else ()
+        self.examples: list[Example] = []
+        self.unused_tuples: Counter[str] = Counter()
+        for row in [] if train_dataset is None else train_dataset:
+            examples, unused = make_examples(row, tokenizer)
+            self.examples += examples
+            self.unused_tuples += unused
+        args = _selecting_on_f1(args or TrainingArguments(), has_validation=eval_dataset is not None)
+        collator = data_collator or DataCollatorForAbsa(tokenizer)
+        super().__init__(model, args, collator, self.examples, eval_dataset, tokenizer, **kwargs)
+
+    def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
+        """As in `Trainer`. `resume_from_checkpoint=True` takes the last whole checkpoint, or starts afresh."""
+        if not any(example.gold for example in self.examples):
+            raise AbsaError(f"There is nothing to learn from. {self._usage()}")
+        if self.unused_tuples and self.is_world_process_zero():
+            logger.warning(self._usage())
+        if resume_from_checkpoint is True:
+            resume_from_checkpoint = last_whole_checkpoint(Path(self.args.output_dir))
+        if resume_from_checkpoint:
+            load_negatives(self.examples, Path(resume_from_checkpoint))
+        use_cache = self.model.config.use_cache
+        output = super().train(resume_from_checkpoint, *args, **kwargs)
+        self.model.config.use_cache = use_cache
+        return output
+
+    def evaluate(
+        self, eval_dataset: Sequence[Row] | None = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
+    ) -> dict[str, float]:
+        """Precision, recall and F1. The threshold is chosen only during training, so scoring a test set tunes nothing."""
+        rows = list(self.eval_dataset if eval_dataset is None else eval_dataset)
+        texts, gold = [row["text"] for row in rows], [row["tuples"] for row in rows]
+        with PartialState().split_between_processes(texts) as share:
+            findings = list(zip(texts, gather_object(self._extractor().review_findings(share)), strict=True))
+        is_choosing = self.is_in_train and eval_dataset is None
+        scores = {
+            threshold: score_tuples([self.processing_class.to_dicts(*review, threshold) for review in findings], gold)
+            for threshold in (THRESHOLDS if is_choosing else [self.model.config.threshold])
+        }
+        threshold = self.model.config.threshold = max(scores, key=lambda threshold: scores[threshold]["f1"])
+        metrics = {f"{metric_key_prefix}_{name}": value for name, value in scores[threshold].items()}
+        metrics[f"{metric_key_prefix}_threshold"] = threshold
+        self.log(dict(metrics))
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
+
+    def _run_epoch(self, *args: Any, epoch: int, steps_trained_in_current_epoch: int, **kwargs: Any) -> None:
+        epochs = self.state.num_train_epochs
+        # After a resume in mid-epoch, the checkpoint already has this epoch's negatives.
+        is_fresh = epoch != kwargs["epochs_trained"] or not steps_trained_in_current_epoch
+        if is_fresh and epoch in {math.ceil(point * epochs) for point in self.mining_points}:
+            mine_negatives(self._extractor(), self.examples)
+            self.log({"mined_negatives": sum(len(example.negatives) for example in self.examples)})
+        super()._run_epoch(*args, epoch=epoch, steps_trained_in_current_epoch=steps_trained_in_current_epoch, **kwargs)
+
+    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+        super()._save(output_dir, state_dict)
+        (Path(output_dir or self.args.output_dir) / TRAINING_ARGS_NAME).unlink(missing_ok=True)  # It is a pickle.
+
+    def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
+        super()._save_optimizer_and_scheduler(output_dir)
+        if self.args.should_save:
+            save_negatives(self.examples, Path(output_dir))
+
+    def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
+        # Of equally good checkpoints the later one wins: small validation sets tie often, even at zero.
+        if self.state.best_metric == metrics.get(f"eval_{self.args.metric_for_best_model}"):
+            self.state.best_metric = None
+        return super()._determine_best_metric(metrics, trial)
+
+    def _load_best_model(self) -> None:
+        super()._load_best_model()
+        self.model.config.threshold = self.model.config.from_pretrained(self.state.best_model_checkpoint).threshold
+
+    def _extractor(self) -> Extractor:
+        return Extractor(self.model, self.processing_class, torch.bfloat16 if self.args.bf16 else torch.float32)
+
+    def _usage(self) -> str:
+        reasons = "; ".join(f"{count} because {reason}" for reason, count in self.unused_tuples.most_common())
+        return f"Gold tuples that training cannot use: {self.unused_tuples.total()}" + (f" ({reasons})." if reasons else ".")
+
+
+def last_whole_checkpoint(folder: Path) -> str | None:
+    """The latest checkpoint that a kill did not cut short. Its state file is the last thing written."""
+    steps = {}
+    for state in folder.glob(f"{PREFIX_CHECKPOINT_DIR}-*/{TRAINER_STATE_NAME}"):
+        try:
+            steps[json.loads(state.read_text())["global_step"]] = str(state.parent)
+        except json.JSONDecodeError:
+            continue
+    return steps[max(steps)] if steps else None
+
+
+def _selecting_on_f1(args: TrainingArguments, has_validation: bool) -> TrainingArguments:
+    args = copy.copy(args)
+    args.remove_unused_columns = False
+    if has_validation:
+        if args.eval_strategy == IntervalStrategy.NO:
+            args.eval_strategy = IntervalStrategy.EPOCH
+        args.save_strategy, args.save_steps = SaveStrategy(args.eval_strategy.value), args.eval_steps or args.save_steps
+        args.load_best_model_at_end, args.metric_for_best_model, args.greater_is_better = True, "f1", True
+    return args
