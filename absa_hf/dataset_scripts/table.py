@@ -1,0 +1,69 @@
+"""Rows under named columns, and which of the columns holds the reviews."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from ..errors import AbsaError
+
+REVIEW_NAMES = {"text", "review", "reviews", "sentence", "comment", "comments", "body", "content", "feedback"}
+SAMPLE_ROWS = 200
+
+Records = dict[int, dict[str, Any]]
+"""Rows by their line or row number in the file."""
+
+
+@dataclass
+class Table:
+    name: str
+    records: Records
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(column for record in self.records.values() for column in record))
+
+    def column(self, name: str) -> str | None:
+        """The column with this name, in any letter case or spacing."""
+        columns = self.columns
+        alike = (column for column in columns if name_words(column) == name_words(name))
+        return name if name in columns else next(alike, None)
+
+    def review_column(self, wanted: str | None = None) -> str:
+        """The wanted column, or the only one that is named like reviews, or the only one that reads like them."""
+        columns = self.columns
+        if wanted is not None:
+            if (found := self.column(wanted)) is None:
+                raise AbsaError(f"{self.name} has no column {wanted!r}. Its columns are {listed(columns)}.")
+            return found
+        words = {column: self._mean_words(column) for column in columns}
+        named = [column for column in columns if words[column] and REVIEW_NAMES & set(name_words(column)[-1:])]
+        candidates = named or [column for column in columns if words[column] >= 3] or columns
+        if len(candidates) != 1:
+            raise AbsaError(f"The reviews in {self.name} could be in {listed(candidates)}. Choose one with --column.")
+        if not named and (len(candidates[0].split()) > 3 or candidates[0].endswith((".", "!"))):
+            raise AbsaError(
+                f"{self.name} seems to have no header: its first row has {candidates[0][:60]!r}. "
+                "Add a header or, if that is one, name it with --column."
+            )
+        return candidates[0]
+
+    def _mean_words(self, column: str) -> float:
+        cells = [record[column] for record in self.records.values() if isinstance(record.get(column), str)]
+        counts = [len(re.findall(r"[^\W\d_]+", cell[:1000])) for cell in cells if cell.strip()][:SAMPLE_ROWS]
+        return fmean(counts or [0])
+
+
+def name_words(name: str) -> list[str]:
+    """`Review Text`, `review_text` and `reviewText` have the same words."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def names_reviews(headings: Iterable[Any], exactly: bool = False) -> bool:
+    words = [name_words(str(heading)) for heading in headings]
+    return any(one and one[-1] in REVIEW_NAMES and len(one) <= (1 if exactly else 3) for one in words)
+
+
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, names))
