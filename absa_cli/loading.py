@@ -1,5 +1,6 @@
 """What the commands share: quiet libraries, a pipeline from the arguments, and a progress bar."""
 
+import logging
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -8,23 +9,25 @@ import datasets
 import transformers
 from tqdm import tqdm
 
-from absa_hf import BUILTIN_MODEL, AbsaPipeline
-from absa_hf.registry import load_checkpoint
+from absa_hf import AbsaPipeline
+from absa_hf.errors import logger
+from absa_hf.registry import load_pipeline
 from absa_hf.schema import TupleDict
 
 
 def quiet_libraries() -> None:
-    """Hide their reports and bars, except the bar of a download."""
+    """Hide their reports and bars. The Hub still shows a download, and Trainer its steps."""
     datasets.disable_progress_bars()
     transformers.logging.set_verbosity_error()
+    logger.setLevel(logging.WARNING)
+    logger.propagate, logger.handlers = False, [logging.StreamHandler()]
     transformers.logging.set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **kwargs | {"disable": True}))
 
 
-def load_pipeline(arguments: Namespace) -> AbsaPipeline:
-    model, tokenizer = load_checkpoint(arguments.model or BUILTIN_MODEL)
-    return AbsaPipeline(model, tokenizer, task="absa", threshold=arguments.threshold, num_beams=arguments.beams)
+def pipeline_for(arguments: Namespace) -> AbsaPipeline:
+    return load_pipeline(arguments.model, threshold=arguments.threshold, num_beams=arguments.beams)
 
 
-def with_progress(absa: AbsaPipeline, reviews: Sequence[str], show: bool = True) -> Iterator[list[TupleDict]]:
-    hidden = not (show and sys.stderr.isatty())
+def with_progress(absa: AbsaPipeline, reviews: Sequence[str]) -> Iterator[list[TupleDict]]:
+    hidden = not sys.stderr.isatty()
     yield from tqdm(absa(iter(reviews)), total=len(reviews), unit=" reviews", smoothing=0, disable=hidden, leave=False)

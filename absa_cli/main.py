@@ -52,9 +52,15 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="FIELD=VALUE",
         help="a field of the model's config, such as lora_rank=0; may be repeated",
     )
+    train.add_argument("--push-to-hub", metavar="ID", help="publish the model to this repository")
+
+    export = command("export", "write a benchmark as Parquet with a dataset card")
+    export.add_argument("benchmark", metavar="BENCHMARK", help="a name such as 14res")
+    export.add_argument("--output", metavar="DIR", required=True, help="a new or empty folder")
 
     evaluate = command("evaluate", "score a model on the test split")
     evaluate.add_argument("data", metavar="DATA", help=_DATA_HELP)
+    evaluate.add_argument("--task", help="score only this task's elements (default: all that are labelled)")
     evaluate.add_argument("--json", action="store_true", help="print the scores as JSON")
 
     for inference in (predict, evaluate):
@@ -75,7 +81,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would fail again as it flushes.
         return 141
     except (OSError, ValueError) as error:
-        print(f"absa: {printable(str(error))}", file=sys.stderr)
+        for line in getattr(error, "lines", [str(error)]):
+            print(f"absa: {printable(line)}", file=sys.stderr)
         return 1
     return 0
 

@@ -20,7 +20,7 @@ from absa_hf.pipelines.absa import checked_review
 from absa_hf.schema import TupleDict
 from absa_hf.tasks import get_task
 
-from .loading import load_pipeline, quiet_libraries, with_progress
+from .loading import pipeline_for, quiet_libraries, with_progress
 from .terminal import printable
 
 _COLOURS = {"positive": "green", "negative": "red", "neutral": "yellow"}
@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> None:
         checked_review(_as_text(record.get(column)), f"{table.name}, row {number}: the review")
         for number, record in table.records.items()
     ]
-    absa = load_pipeline(arguments)
+    absa = pipeline_for(arguments)
     found = with_progress(absa, reviews)
     if output is None and sys.stdout.isatty():
         _show(reviews, found, get_task(absa.tokenizer.task).elements)

@@ -4,31 +4,49 @@ Importing the package registers its models, its tokenizers and the `absa` pipeli
 """
 
 from .dataset_scripts.builder import load_benchmark
+from .dataset_scripts.export import export_benchmark
+from .dataset_scripts.labelled import load_data
 from .errors import AbsaError
-from .metric import score_tuples
+from .metric import METRIC_PATH, score_tuples
 from .modeling.seq2path.configuration import Seq2PathConfig
 from .modeling.seq2path.modeling import Seq2PathT5
 from .modeling.seq2path.processors import ConstrainedPathLogitsProcessor, DiscriminativePruningLogitsProcessor
+from .modeling.syngen.configuration import SynGenConfig
+from .modeling.syngen.modeling import SynGenBartForPointerGeneration
+from .modeling.syngen.pointers import PointerLogitsProcessor
+from .modeling.syntax import SyntacticChannel
 from .pipelines.absa import AbsaPipeline
-from .registry import BUILTIN_MODEL, register
+from .registry import BUILTIN_MODEL, new_model, register, shared_pipeline
 from .tokenization.collator import DataCollatorForAbsa
-from .tokenization.tokenizer import Seq2PathTokenizer
+from .tokenization.tokenizer import Seq2PathTokenizer, SynGenTokenizer
+from .training.run import train
 from .training.trainer import AbsaTrainer
 
 __version__ = "0.1.0"
 __all__ = [
     "BUILTIN_MODEL",
+    "METRIC_PATH",
     "AbsaError",
     "AbsaPipeline",
     "AbsaTrainer",
     "ConstrainedPathLogitsProcessor",
     "DataCollatorForAbsa",
     "DiscriminativePruningLogitsProcessor",
+    "PointerLogitsProcessor",
     "Seq2PathConfig",
     "Seq2PathT5",
     "Seq2PathTokenizer",
+    "SynGenBartForPointerGeneration",
+    "SynGenConfig",
+    "SynGenTokenizer",
+    "SyntacticChannel",
+    "export_benchmark",
     "load_benchmark",
+    "load_data",
+    "new_model",
     "score_tuples",
+    "shared_pipeline",
+    "train",
 ]
 
 register()

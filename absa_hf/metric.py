@@ -1,10 +1,14 @@
 """Exact-match precision, recall and F1 over tuples."""
 
 from collections.abc import Hashable, Sequence
+from pathlib import Path
 
 from .errors import AbsaError
 from .schema import ELEMENTS, TERMS, TupleDict
 from .tasks import labelled_elements
+
+METRIC_PATH = str(Path(__file__).parent / "hub" / "absa_f1.py")
+"""The same metric for `evaluate.load`."""
 
 
 def score_tuples(

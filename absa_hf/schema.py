@@ -10,6 +10,11 @@ from typing import Any, NamedTuple
 SENTIMENTS = ("positive", "negative", "neutral")
 TERMS = ("aspect", "opinion")
 ELEMENTS = (*TERMS, "category", "sentiment")
+# The Universal part-of-speech tags. Checkpoints depend on their order.
+POS_TAGS = (
+    *("ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM"),
+    *("PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X"),
+)
 
 TupleDict = dict[str, Any]
 """A tuple as users see it: its elements, the terms' character offsets and, in a prediction, a score."""

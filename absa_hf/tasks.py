@@ -67,7 +67,10 @@ def labelled_elements(tuples: Iterable[TupleDict]) -> set[str]:
 
 def infer_task(rows: Iterable[Row]) -> Task:
     """The task whose elements these rows are labelled with."""
-    elements = labelled_elements(labelled for row in rows for labelled in row["tuples"])
+    return task_with(labelled_elements(labelled for row in rows for labelled in row["tuples"]))
+
+
+def task_with(elements: set[str]) -> Task:
     for task in TASKS.values():
         if elements == set(task.elements):
             return task

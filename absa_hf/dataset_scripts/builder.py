@@ -54,8 +54,7 @@ class AbsaBenchmark(datasets.GeneratorBasedBuilder):
 
     def _info(self) -> datasets.DatasetInfo:
         benchmark = get_benchmark(self.config.name)
-        repository = "/".join(benchmark.path.split("/")[:2])
-        return datasets.DatasetInfo(features=row_features(benchmark.task), homepage=f"https://github.com/{repository}")
+        return datasets.DatasetInfo(features=row_features(benchmark.task), homepage=benchmark.homepage)
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         return [
@@ -65,7 +64,7 @@ class AbsaBenchmark(datasets.GeneratorBasedBuilder):
 
     def _generate_examples(self, file: str) -> Iterator[tuple[int, Row]]:
         benchmark = get_benchmark(self.config.name)
-        yield from enumerate(benchmark.read(Path(file).read_text(encoding="utf-8"), benchmark.task))
+        yield from enumerate(benchmark.read(Path(file).read_text(encoding="utf-8")))
 
     def _fetch(self, path: str, dl_manager: Any) -> str:
         address = f"{self.config.source}/{path}"

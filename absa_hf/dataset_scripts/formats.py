@@ -1,4 +1,4 @@
-"""One reader for each file format of the benchmarks. A reader turns a file's text into rows."""
+"""The file formats of the benchmarks. Each function turns one line, or one JSON record, into a row."""
 
 import json
 import re
@@ -6,74 +6,84 @@ from ast import literal_eval
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from ..schema import Row, Span, TupleDict
-from ..tasks import Task, term_fields
+from ..schema import TERMS, Row, Span, TupleDict
+from ..tasks import term_fields
 
-Reader = Callable[[str, Task], Iterator[Row]]
+Reader = Callable[[str], Iterator[Row]]
 
-_SENTIMENT_TAGS = {"POS": "positive", "NEG": "negative", "NEU": "neutral"}
-_ACOS_SENTIMENTS = ("negative", "neutral", "positive")
-
-
-def read_indexed(content: str, task: Task) -> Iterator[Row]:
-    """`text####[([2], [15, 16], 'POS')]`: a term runs from its first index to its last, and `[-1]` is implicit."""
-    for text, tuples in _hash_lines(content):
-        yield {"text": text, "tuples": [_indexed_tuple(text, task, values) for values in tuples]}
+SENTIMENT_TAGS = {"POS": "positive", "NEG": "negative", "NEU": "neutral"}
+_ACOS_SENTIMENTS = {"0": "negative", "1": "neutral", "2": "positive"}
+_HASH_LINE = re.compile(r"(.*)####\s*(\[.*\])\s*(?:####.*)?")
+ACOS_QUAD = re.compile(r"(-?\d+),(-?\d+) (\S+) (\S+) (-?\d+),(-?\d+)")
 
 
-def read_tasd(content: str, task: Task) -> Iterator[Row]:
-    """`text####[('place', 'restaurant general', 'negative')]`, and ASQP's lists with the opinion at the end."""
-    for text, tuples in _hash_lines(content):
-        labelled = [dict(zip(("aspect", "category", "sentiment", "opinion"), one, strict=False)) for one in tuples]
-        for one in labelled:
-            for term in task.terms:
-                one |= {term: None if one[term] == "NULL" else one[term], f"{term}_start": None, f"{term}_end": None}
-        yield {"text": text, "tuples": labelled}
+def hash_line(line: str) -> Row:
+    """A text, `####`, and a Python list of tuples.
+
+    In `([2], [15, 16], 'POS')`, a term runs from its first index to its last and `[-1]` is implicit. The opinion or
+    the sentiment may be left out. In `('place', 'restaurant general', 'negative')`, which may end with an opinion,
+    `NULL` is implicit.
+    """
+    match = _HASH_LINE.fullmatch(line)
+    if not match:
+        raise ValueError("it has no #### before a list")
+    text = match[1]
+    tuples = [_strings(one) if isinstance(one[0], str) else _indexed(text, one) for one in literal_eval(match[2])]
+    return {"text": text, "tuples": tuples}
 
 
-def read_acos(content: str, task: Task) -> Iterator[Row]:
+def acos_line(line: str) -> Row:
     """`text<TAB>10,11 FOOD#QUALITY 0 13,16<TAB>...`: ends are exclusive, and `-1,-1` is implicit."""
-    for line in _lines(content):
-        text, *quads = line.split("\t")
-        tuples = [
-            {"category": category, "sentiment": _ACOS_SENTIMENTS[int(sentiment)]}
-            | _term("aspect", text, *literal_eval(aspect))
-            | _term("opinion", text, *literal_eval(opinion))
-            for aspect, category, sentiment, opinion in map(str.split, quads)
-        ]
-        yield {"text": text, "tuples": tuples}
+    text, *quads = line.rstrip().split("\t")
+    tuples = [
+        {"category": category, "sentiment": _ACOS_SENTIMENTS.get(sentiment, sentiment)}
+        | _term("aspect", text, *literal_eval(aspect))
+        | _term("opinion", text, *literal_eval(opinion))
+        for aspect, category, sentiment, opinion in map(str.split, quads)
+    ]
+    return {"text": text, "tuples": tuples}
 
 
-def read_v1(content: str, task: Task) -> Iterator[Row]:
-    """JSON with parallel lists of `aspects` and `opinions`, whose `to` is exclusive."""
-    for sentence in json.loads(content):
-        text = " ".join(sentence["words"])
-        tuples = [
-            _term("aspect", text, aspect["from"], aspect["to"])
-            | _term("opinion", text, opinion["from"], opinion["to"])
-            | {"sentiment": _SENTIMENT_TAGS[aspect["polarity"]]}
-            for aspect, opinion in zip(sentence["aspects"], sentence["opinions"], strict=True)
-        ]
-        yield {"text": text, "tuples": tuples}
+def v1_record(record: dict[str, Any]) -> Row:
+    """`words`, and parallel lists of `aspects` and `opinions` whose `to` is exclusive."""
+    text = " ".join(record["words"])
+    tuples = [
+        _term("aspect", text, aspect["from"], aspect["to"])
+        | _term("opinion", text, opinion["from"], opinion["to"])
+        | {"sentiment": SENTIMENT_TAGS.get(aspect["polarity"], aspect["polarity"])}
+        for aspect, opinion in zip(record["aspects"], record["opinions"], strict=True)
+    ]
+    return {"text": text, "tuples": tuples}
 
 
-def _lines(content: str) -> list[str]:
-    return [line for line in content.split("\n") if line.strip()]
+def read_hash_lines(content: str) -> Iterator[Row]:
+    return map(hash_line, filter(str.strip, content.split("\n")))
 
 
-def _hash_lines(content: str) -> Iterator[tuple[str, list[Sequence[Any]]]]:
-    for line in _lines(content):
-        text, _, labels = line.rpartition("####[")
-        yield text, literal_eval("[" + labels.split("####")[0])
+def read_acos(content: str) -> Iterator[Row]:
+    return map(acos_line, filter(str.strip, content.split("\n")))
 
 
-def _indexed_tuple(text: str, task: Task, values: Sequence[Any]) -> TupleDict:
+def read_v1(content: str) -> Iterator[Row]:
+    return map(v1_record, json.loads(content))
+
+
+def _strings(values: Sequence[str]) -> TupleDict:
+    if len(values) not in (3, 4):
+        raise ValueError("a tuple of strings is aspect, category, sentiment and perhaps opinion")
+    fields: TupleDict = dict(zip(("aspect", "category", "sentiment", "opinion"), values, strict=False))
+    for term in fields.keys() & TERMS:
+        fields |= {term: None if fields[term] == "NULL" else fields[term], f"{term}_start": None, f"{term}_end": None}
+    return fields
+
+
+def _indexed(text: str, values: Sequence[Any]) -> TupleDict:
     fields: TupleDict = {}
-    for element, value in zip(task.elements, values, strict=True):
-        if element == "sentiment":
-            fields[element] = _SENTIMENT_TAGS[value]
-        else:
-            fields |= _term(element, text, value[0], value[-1] + 1)
+    if isinstance(values[-1], str):
+        *values, tag = values
+        fields["sentiment"] = SENTIMENT_TAGS.get(tag, tag)
+    for term, indices in zip(TERMS[: len(values)], values, strict=True):
+        fields |= _term(term, text, indices[0], indices[-1] + 1)
     return fields
 
 
@@ -82,5 +92,7 @@ def _term(name: str, text: str, first: int, stop: int) -> TupleDict:
     if first < 0:
         return term_fields(name, None, text)
     tokens = list(re.finditer(r"\S+", text))
+    if max(first + 1, stop) > len(tokens):
+        raise ValueError(f"the {name} has an index beyond the text's {len(tokens)} words")
     start = tokens[first].start()
     return term_fields(name, Span(start, max(start, tokens[stop - 1].end())), text)

@@ -43,8 +43,10 @@ class AbsaPipeline(Pipeline):
             dtype = fast_dtype(self.device)
             if model.dtype == torch.bfloat16 and dtype == torch.float32:
                 model.float()  # Exact, and faster than emulated bfloat16.
-        elif dtype == torch.float32:
-            model.float()
+        else:
+            model.may_quantize = False
+            if dtype == torch.float32:
+                model.float()
         self.compute_dtype = dtype
 
     def __call__(self, inputs: Any, **options: Any) -> Any:
@@ -61,6 +63,9 @@ class AbsaPipeline(Pipeline):
             # All are checked first, so that a bad one does not waste the work on those before it.
             return list(self._stream(list(reviews), forward, postprocess))
         return self._stream(reviews, forward, postprocess)
+
+    def _upload_modified_files(self, *args: Any, **kwargs: Any) -> Any:
+        return self.model._upload_modified_files(*args, **kwargs)  # It puts the model's card back.
 
     def _sanitize_parameters(
         self, threshold: float | None = None, batch_size: int | None = None, num_beams: int | None = None
@@ -81,7 +86,9 @@ class AbsaPipeline(Pipeline):
         return extractor.review_findings(reviews, **generate_options)
 
     def postprocess(self, review: str, findings: Findings, threshold: float | None = None) -> list[TupleDict]:
-        return self.tokenizer.to_dicts(review, findings, self.model.config.threshold if threshold is None else threshold)
+        return self.tokenizer.to_dicts(
+            review, findings, self.model.config.threshold if threshold is None else threshold
+        )
 
     def _stream(
         self, reviews: Iterable[str], forward: dict[str, Any], postprocess: dict[str, Any]

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import torch
 from transformers import BatchEncoding
 
+from ..errors import AbsaError, logger
 from ..labels import Verdicts, pack_labels
 from ..schema import SENTIMENTS, Row, SentimentTuple, Span
 from ..tasks import get_task
-from .examples import Example, make_examples
+from .examples import Example, LabelReport, make_examples
 from .sentences import Sentence
 from .tokenizer import AbsaTokenizer
 
@@ -31,10 +33,20 @@ class DataCollatorForAbsa:
         examples = [example for row in rows for example in self._examples(row)] or [Example(Sentence.whole(""))]
         batch = self.tokenizer([example.sentence for example in examples], padding=True, return_tensors="pt")
         batch["labels"] = pack_labels([self._verdicts(example) for example in examples], self.tokenizer.categories)
+        # A model averages over sentences. Averaged over rows instead, the loss adds up under gradient accumulation.
+        batch["loss_weights"] = torch.full((len(examples),), len(examples) / len(rows))
         return batch
 
     def _examples(self, row: Row | Example) -> list[Example]:
-        return [row] if isinstance(row, Example) else make_examples(row, self.tokenizer)[0]
+        if isinstance(row, Example):
+            return [row]
+        if not {"text", "tuples"} <= row.keys():
+            raise AbsaError("A row needs `text` and `tuples`. With Trainer, set remove_unused_columns=False.")
+        report = LabelReport()
+        examples = make_examples(row, self.tokenizer, report)
+        for reason in report.unused:
+            logger.warning_once(f"Training skips a gold tuple if {reason}. AbsaTrainer counts such tuples.")
+        return examples
 
     def _verdicts(self, example: Example) -> Verdicts:
         negatives = []

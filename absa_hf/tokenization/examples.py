@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..schema import SENTIMENTS, Row, SentimentTuple, Span, TupleDict, closest_pair
-from ..tasks import Task, get_task
+from ..tasks import get_task
 from .sentences import Sentence, Word, split_sentences
 from .tokenizer import AbsaTokenizer
 
@@ -18,40 +18,60 @@ class Example:
     """Wrong tuples that the model has proposed for this sentence."""
 
 
+@dataclass
+class LabelReport:
+    """What became of the gold tuples on their way into examples."""
+
+    unused: Counter[str] = field(default_factory=Counter)
+    """How many were left out, for each reason."""
+    guessed: int = 0
+    """How many had a term without offsets that occurs more than once."""
+
+    def __str__(self) -> str:
+        reasons = "; ".join(f"{count} because {reason}" for reason, count in self.unused.most_common())
+        text = f"Gold tuples that training cannot use: {self.unused.total()}{reasons and f' ({reasons})'}."
+        if self.guessed:
+            text += f" Tuples with a term that occurs more than once, taken as the closest pair: {self.guessed}."
+        return text
+
+
 class _Unusable(Exception):
     """A gold tuple that a model cannot learn from. The message is the reason."""
 
 
-def make_examples(row: Row, tokenizer: AbsaTokenizer) -> tuple[list[Example], Counter[str]]:
-    """One example per sentence of the review, and the number of tuples left out for each reason."""
-    task = get_task(tokenizer.task)
+def make_examples(row: Row, tokenizer: AbsaTokenizer, report: LabelReport) -> list[Example]:
+    """One example per sentence of the review. What is lost or guessed is added to the report."""
     examples = [Example(sentence) for sentence in split_sentences(row["text"])]
     words = sorted({word for example in examples for word in example.sentence.words}, key=lambda word: word.start)
     seen: set[SentimentTuple] = set()
-    unused: Counter[str] = Counter()
     for labelled in row["tuples"]:
         try:
-            gold = _in_characters(labelled, words, task, tokenizer.categories)
+            gold, is_guess = _in_characters(labelled, words, tokenizer)
             if gold in seen:
                 raise _Unusable("it repeats another tuple")
             seen.add(gold)
             _place(gold, examples)
+            report.guessed += is_guess
         except _Unusable as reason:
-            unused[str(reason)] += 1
-    return examples, unused
+            report.unused[str(reason)] += 1
+    return examples
 
 
-def _in_characters(labelled: TupleDict, words: Sequence[Word], task: Task, categories: list[str]) -> SentimentTuple:
+def _in_characters(labelled: TupleDict, words: Sequence[Word], tokenizer: AbsaTokenizer) -> tuple[SentimentTuple, bool]:
+    """The tuple with the offsets of whole words, and whether its terms could also stand elsewhere."""
+    task = get_task(tokenizer.task)
     labels = {}
-    for element, known in (("category", categories), ("sentiment", SENTIMENTS)):
+    for element, known in (("category", tokenizer.categories), ("sentiment", SENTIMENTS)):
         if element in task.elements:
             labels[element] = labelled.get(element)
             if labels[element] not in known:
                 raise _Unusable(f"the model does not know its {element}")
+    if not tokenizer.allows_implicit_terms and any(labelled.get(term) is None for term in task.terms):
+        raise _Unusable("a term is implicit, which this model's pointers cannot express, though seq2path can")
     aspects = _occurrences(labelled, "aspect", words)
     opinions = _occurrences(labelled, "opinion", words) if "opinion" in task.elements else [None]
-    aspect, opinion = closest_pair(aspects, opinions)
-    return SentimentTuple(aspect, opinion, labels.get("category"), labels.get("sentiment"))
+    gold = SentimentTuple(*closest_pair(aspects, opinions), labels.get("category"), labels.get("sentiment"))
+    return gold, len(aspects) * len(opinions) > 1
 
 
 def _occurrences(labelled: TupleDict, term: str, words: Sequence[Word]) -> Sequence[Span | None]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 WINDOW_WORDS = 80
 WINDOW_OVERLAP = 32
 # spaCy remembers each word that it meets, so on an endless stream it is started afresh now and then.
-_VOCABULARY_LIMIT = 200_000
+VOCABULARY_LIMIT = 200_000
 
 
 class Word(NamedTuple):
@@ -68,7 +68,7 @@ def _windows(words: Sequence[Word]) -> Iterator[Sentence]:
 
 
 def _word_lists(text: str) -> list[list[Word]]:
-    if len(_english().vocab) > _VOCABULARY_LIMIT:
+    if len(_english().vocab) > VOCABULARY_LIMIT:
         _english.cache_clear()
     english = _english()
     clean, offsets = readable(text)

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from transformers import BatchEncoding, TokenizersBackend
 
+from ..errors import AbsaError
+from ..hub.shim import InstalledCode, auto_map_entry, write_shim
 from ..schema import SentimentTuple, TupleDict
 from ..tasks import get_task
+from .parser import Parse, Parser
 from .sentences import Sentence
 
 if TYPE_CHECKING:
@@ -16,23 +21,39 @@ if TYPE_CHECKING:
 
 # No English word needs more, and junk must not make a window arbitrarily long.
 MAX_WORD_PIECES = 12
+_PARSER_FILE = "parser.msgpack"
+_ATTACHED = re.compile(r"[.,;:!?)%]+|n't|'(?:s|m|d|re|ve|ll)", re.IGNORECASE)
 
 
-class AbsaTokenizer(TokenizersBackend):
+class AbsaTokenizer(InstalledCode, TokenizersBackend):
     """A backbone's tokenizer that also knows words, the task and its categories.
 
     Beside `input_ids` and `attention_mask` it returns `word_index`: the number of each piece's word, counted from 1,
-    or 0 for padding and special tokens.
+    or 0 for padding and special tokens. With `syntax=True` it carries a parser, and also returns `pos_ids` and
+    `head_index`: the part of speech of each piece's word, and the number of that word's head.
     """
 
-    model_input_names: ClassVar[list[str]] = ["input_ids", "attention_mask", "word_index"]
-    uses_negatives = False
+    vocab_files_names: ClassVar[dict[str, str]] = {"tokenizer_file": "tokenizer.json", "parser_file": _PARSER_FILE}
+    model_input_names: ClassVar[list[str]] = ["input_ids", "attention_mask", "word_index", "pos_ids", "head_index"]
+    uses_negatives: ClassVar[bool]
     """Whether the model learns from false tuples too."""
+    allows_implicit_terms: ClassVar[bool]
 
-    def __init__(self, *args: Any, task: str = "aste", categories: Iterable[str] = (), **kwargs: Any) -> None:
-        self.task = get_task(task).name
-        self.categories = list(categories)
-        super().__init__(*args, task=self.task, categories=self.categories, **kwargs)
+    def __init__(
+        self,
+        *args: Any,
+        task: str = "aste",
+        categories: Iterable[str] = (),
+        syntax: bool = False,
+        parser_file: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self.task, self.categories = get_task(task).name, list(categories)
+        self.parser = None
+        if syntax:
+            self.parser = Parser(Path(parser_file).read_bytes()) if parser_file else Parser.installed()
+        super().__init__(*args, task=self.task, categories=self.categories, syntax=syntax, **kwargs)
+        self._auto_map = {"AutoTokenizer": [None, auto_map_entry(type(self))]}
 
     @classmethod
     def convert_to_native_format(cls, **kwargs: Any) -> dict[str, Any]:
@@ -49,7 +70,13 @@ class AbsaTokenizer(TokenizersBackend):
     ) -> BatchEncoding:
         """Encode one sentence or a batch. `truncation` is accepted and has no effect: no text is ever cut."""
         batch = [text] if isinstance(text, str | Sentence) else text
-        rows = [self._encode_sentence(_as_sentence(sentence)) for sentence in batch]
+        sentences = [_as_sentence(sentence) for sentence in batch]
+        rows = [self._encode_sentence(sentence) for sentence in sentences]
+        if self.parser:
+            rows = [
+                row | _by_piece(parse, row["word_index"])
+                for row, parse in zip(rows, self.parser(sentences), strict=True)
+            ]
         is_single = batch is not text and return_tensors is None
         return self.pad(rows[0] if is_single else rows, padding, return_tensors=return_tensors, **padding_options)
 
@@ -77,11 +104,13 @@ class AbsaTokenizer(TokenizersBackend):
     def pieces(self, words: Iterable[str]) -> list[list[int]]:
         """The pieces of each word: at least one, and none that has a meaning of its own to the model."""
         reserved = self._reserved_ids()
-        encode = self.backend_tokenizer.encode
         return [
             [self.unk_token_id if piece in reserved else piece for piece in pieces] or [self.unk_token_id]
-            for pieces in (encode(f" {word}", add_special_tokens=False).ids[:MAX_WORD_PIECES] for word in words)
+            for pieces in (self._spell(word)[:MAX_WORD_PIECES] for word in words)
         ]
+
+    def _spell(self, word: str) -> list[int]:
+        return self.backend_tokenizer.encode(f" {word}", add_special_tokens=False).ids
 
     def _reserved_ids(self) -> set[int]:
         return {self.pad_token_id, self.bos_token_id, self.eos_token_id}
@@ -101,11 +130,29 @@ class AbsaTokenizer(TokenizersBackend):
             padded[name] = zeros + padded[name] if on_left else padded[name] + zeros
         return padded
 
+    def _save_pretrained(
+        self, save_directory: str | Path, file_names: tuple[str, ...], **kwargs: Any
+    ) -> tuple[str, ...]:
+        write_shim(save_directory)
+        if self.parser:
+            path = Path(save_directory) / _PARSER_FILE
+            path.write_bytes(self.parser.data)
+            file_names += (str(path),)
+        return super()._save_pretrained(save_directory, file_names, **kwargs)
+
+
+class SynGenTokenizer(AbsaTokenizer):
+    """The tokenizer of `SynGenBartForPointerGeneration`."""
+
+    uses_negatives = False
+    allows_implicit_terms = False
+
 
 class Seq2PathTokenizer(AbsaTokenizer):
-    """The tokenizer of `Seq2PathT5`. Load it from a checkpoint, or from any T5 with `task=` and `categories=`."""
+    """The tokenizer of `Seq2PathT5`."""
 
     uses_negatives = True
+    allows_implicit_terms = True
 
     @property
     def separator_id(self) -> int:
@@ -116,9 +163,21 @@ class Seq2PathTokenizer(AbsaTokenizer):
         # Not the authors' "NULL", which a review can contain.
         return self.convert_tokens_to_ids("<extra_id_0>")
 
+    def _spell(self, word: str) -> list[int]:
+        # T5 has not seen a space before these, and would spend a piece on it.
+        pieces = super()._spell(word)
+        return pieces[1:] if _ATTACHED.fullmatch(word) and self.convert_ids_to_tokens(pieces[0]) == "▁" else pieces
+
     def _reserved_ids(self) -> set[int]:
         return super()._reserved_ids() | {self.separator_id, self.implicit_id}
 
 
 def _as_sentence(sentence: str | Sentence) -> Sentence:
+    if not isinstance(sentence, str | Sentence):
+        raise AbsaError(f"The tokenizer takes strings, not {type(sentence).__name__}.")
     return sentence if isinstance(sentence, Sentence) else Sentence.whole(sentence)
+
+
+def _by_piece(parse: Parse, word_index: list[int]) -> dict[str, list[int]]:
+    columns = {"pos_ids": parse.pos_ids, "head_index": parse.heads}
+    return {name: [values[word - 1] if word else 0 for word in word_index] for name, values in columns.items()}

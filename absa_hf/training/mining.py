@@ -13,7 +13,7 @@ from ..schema import SentimentTuple, Span
 from ..tokenization.examples import Example
 
 # Lower than the floor of inference, so that the verdict also learns about paths that only just miss it.
-MINING_FLOOR = 5.0
+MINING_FLOOR = 4.0
 NEGATIVES_PER_ROUND = 6
 _FILE_NAME = "negatives.json"
 

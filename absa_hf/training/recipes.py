@@ -1,6 +1,7 @@
 """How each architecture is trained by default."""
 
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
 import torch
@@ -8,13 +9,22 @@ from transformers import TrainingArguments
 
 from ..hardware import fast_dtype
 
+_MIN_EPOCHS, _MAX_EPOCHS = 3, 60
+
 
 @dataclass(frozen=True)
 class Recipe:
     backbone: str
-    epochs: int
     learning_rate: float
     batch_size: int
+    epochs: int
+    steps: tuple[int, int]
+    """The fewest and the most steps. Data too small or too large for `epochs` gets more or fewer epochs."""
+    average_from: float | None
+
+    def epochs_for(self, sentences: int) -> int:
+        fewest, most = (ceil(steps / max(ceil(sentences / self.batch_size), 1)) for steps in self.steps)
+        return max(min(max(self.epochs, fewest), most, _MAX_EPOCHS), _MIN_EPOCHS)
 
     def arguments(self, folder: Path, epochs: int, seed: int) -> TrainingArguments:
         has_accelerator = torch.accelerator.is_available()
@@ -24,6 +34,7 @@ class Recipe:
             learning_rate=self.learning_rate,
             warmup_steps=0.05,
             per_device_train_batch_size=self.batch_size,
+            train_sampling_strategy="group_by_length",
             bf16=fast_dtype() == torch.bfloat16,
             use_cpu=not has_accelerator,
             dataloader_pin_memory=has_accelerator,
@@ -32,7 +43,11 @@ class Recipe:
             save_total_limit=2,
             seed=seed,
             report_to="none",
+            disable_tqdm=False,
         )
 
 
-RECIPES = {"seq2path": Recipe("google/flan-t5-base", epochs=12, learning_rate=7e-4, batch_size=8)}
+RECIPES = {
+    "seq2path": Recipe("google/flan-t5-base", 1e-3, batch_size=16, epochs=9, steps=(100, 2500), average_from=0.55),
+    "syngen": Recipe("facebook/bart-base", 1e-4, batch_size=16, epochs=30, steps=(400, 5000), average_from=1 / 3),
+}

@@ -3,8 +3,8 @@
 import copy
 import json
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +13,20 @@ from accelerate import PartialState
 from accelerate.utils import gather_object
 from transformers import Trainer, TrainingArguments
 from transformers.trainer import TRAINER_STATE_NAME, TRAINING_ARGS_NAME
+from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, IntervalStrategy, SaveStrategy
-from transformers.utils import logging
 
-from ..errors import AbsaError
+from ..errors import AbsaError, logger
 from ..metric import score_tuples
 from ..modeling.base import AbsaModel
+from ..modeling.syntax import GraphAttention
 from ..pipelines.extraction import Extractor
 from ..schema import Row
 from ..tokenization.collator import DataCollatorForAbsa
-from ..tokenization.examples import Example, make_examples
+from ..tokenization.examples import LabelReport, make_examples
 from ..tokenization.tokenizer import AbsaTokenizer
+from .averaging import WeightAverage
 from .mining import load_negatives, mine_negatives, save_negatives
-
-logger = logging.get_logger("transformers.absa_hf")
 
 # Of two equally good thresholds, the one nearer to 0.5 is met first.
 THRESHOLDS = sorted((step / 20 for step in range(1, 20)), key=lambda threshold: abs(threshold - 0.5))
@@ -41,9 +41,11 @@ class AbsaTrainer(Trainer):
     Args:
         processing_class: the model's tokenizer. May be left out if `data_collator` is given.
         mining_points: when to mine, as fractions of the training. Each falls on the end of the next epoch.
+        average_from: from this fraction of the training on, judge and save the mean of the weights at each validation.
+        graph_learning_rate: the rate of the graph network, in a model with a syntactic channel.
 
     Attributes:
-        unused_tuples: how many gold tuples of `train_dataset` the model cannot learn from, for each reason.
+        label_report: how many gold tuples of `train_dataset` the model cannot learn from, and why.
     """
 
     def __init__(
@@ -55,19 +57,23 @@ class AbsaTrainer(Trainer):
         eval_dataset: Sequence[Row] | None = None,
         processing_class: AbsaTokenizer | None = None,
         *,
-        mining_points: Sequence[float] = (0.1, 0.25, 0.5),
+        mining_points: Sequence[float] = (0.15, 0.35, 0.55),
+        average_from: float | None = None,
+        graph_learning_rate: float = 1e-5,
         **kwargs: Any,
     ) -> None:
         tokenizer = data_collator.tokenizer if processing_class is None and data_collator else processing_class
         if tokenizer is None:
             raise AbsaError("AbsaTrainer needs the model's tokenizer: pass it as processing_class.")
         self.mining_points = mining_points if tokenizer.uses_negatives else ()
-        self.examples: list[Example] = []
-        self.unused_tuples: Counter[str] = Counter()
-        for row in [] if train_dataset is None else train_dataset:
-            examples, unused = make_examples(row, tokenizer)
-            self.examples += examples
-            self.unused_tuples += unused
+        self.average_from, self.average, self.graph_learning_rate = (
+            average_from,
+            WeightAverage(model),
+            graph_learning_rate,
+        )
+        self.label_report = LabelReport()
+        rows = [] if train_dataset is None else train_dataset
+        self.examples = [example for row in rows for example in make_examples(row, tokenizer, self.label_report)]
         args = _selecting_on_f1(args or TrainingArguments(), has_validation=eval_dataset is not None)
         collator = data_collator or DataCollatorForAbsa(tokenizer)
         super().__init__(model, args, collator, self.examples, eval_dataset, tokenizer, **kwargs)
@@ -75,22 +81,38 @@ class AbsaTrainer(Trainer):
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
         """As in `Trainer`. `resume_from_checkpoint=True` takes the last whole checkpoint, or starts afresh."""
         if not any(example.gold for example in self.examples):
-            raise AbsaError(f"There is nothing to learn from. {self._usage()}")
-        if self.unused_tuples and self.is_world_process_zero():
-            logger.warning(self._usage())
+            raise AbsaError(f"There is nothing to learn from. {self.label_report}")
+        if self.is_world_process_zero() and self.label_report != LabelReport():
+            logger.warning(str(self.label_report))
         if resume_from_checkpoint is True:
             resume_from_checkpoint = last_whole_checkpoint(Path(self.args.output_dir))
-        if resume_from_checkpoint:
-            load_negatives(self.examples, Path(resume_from_checkpoint))
-        use_cache = self.model.config.use_cache
-        output = super().train(resume_from_checkpoint, *args, **kwargs)
-        self.model.config.use_cache = use_cache
-        return output
+        self.model.config.training_run.pop("validation", None)
+        self.model.config.training_run |= {
+            "sentences": len(self.examples),
+            "epochs": self.args.num_train_epochs,
+            "seed": self.args.seed,
+        }
+        return super().train(resume_from_checkpoint, *args, **kwargs)
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        is_ours = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **kwargs)
+        layers = (module for module in self.model.modules() if isinstance(module, GraphAttention))
+        if is_ours and (graph := [weight for layer in layers for weight in layer.parameters()]):
+            for group in optimizer.param_groups:
+                group["params"] = [weight for weight in group["params"] if all(weight is not own for own in graph)]
+            optimizer.add_param_group(
+                {"params": graph, "lr": self.graph_learning_rate, "weight_decay": self.args.weight_decay}
+            )
+        return optimizer
+
+    def create_model_card(self, *args: Any, **kwargs: Any) -> None:
+        """The model writes its own card at each save."""
 
     def evaluate(
         self, eval_dataset: Sequence[Row] | None = None, ignore_keys: Any = None, metric_key_prefix: str = "eval"
     ) -> dict[str, float]:
-        """Precision, recall and F1. The threshold is chosen only during training, so scoring a test set tunes nothing."""
+        """Precision, recall and F1. Only training chooses the threshold, so scoring a test set tunes nothing."""
         rows = list(self.eval_dataset if eval_dataset is None else eval_dataset)
         texts, gold = [row["text"] for row in rows], [row["tuples"] for row in rows]
         with PartialState().split_between_processes(texts) as share:
@@ -101,6 +123,8 @@ class AbsaTrainer(Trainer):
             for threshold in (THRESHOLDS if is_choosing else [self.model.config.threshold])
         }
         threshold = self.model.config.threshold = max(scores, key=lambda threshold: scores[threshold]["f1"])
+        if is_choosing:
+            self.model.config.training_run["validation"] = scores[threshold]
         metrics = {f"{metric_key_prefix}_{name}": value for name, value in scores[threshold].items()}
         metrics[f"{metric_key_prefix}_threshold"] = threshold
         self.log(dict(metrics))
@@ -116,6 +140,29 @@ class AbsaTrainer(Trainer):
             self.log({"mined_negatives": sum(len(example.negatives) for example in self.examples)})
         super()._run_epoch(*args, epoch=epoch, steps_trained_in_current_epoch=steps_trained_in_current_epoch, **kwargs)
 
+    def _maybe_log_save_evaluate(self, *args: Any, **kwargs: Any) -> None:
+        is_late = self.average_from is not None and self.state.global_step > self.average_from * self.state.max_steps
+        is_judged = self.control.should_evaluate or self.control.should_save
+        with self.average.updated_in_model() if is_late and is_judged else nullcontext():
+            super()._maybe_log_save_evaluate(*args, **kwargs)
+
+    def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
+        if self.args.train_sampling_strategy != "group_by_length":
+            return super()._get_train_sampler(*args, **kwargs)
+        lengths = [len(example.sentence.words) for example in self.examples]
+        return LengthGroupedSampler(self.args.train_batch_size * self.args.gradient_accumulation_steps, lengths=lengths)
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, *args: Any, **kwargs: Any) -> None:
+        super()._load_from_checkpoint(resume_from_checkpoint, *args, **kwargs)
+        load_negatives(self.examples, Path(resume_from_checkpoint))
+        self.average.resume(Path(resume_from_checkpoint))
+
+    def _issue_warnings_after_load(self, load_result: Any) -> None:
+        # A checkpoint rightly lacks frozen and tied weights.
+        trained = self.average.weights
+        load_result.missing_keys[:] = [name for name in load_result.missing_keys if name in trained]
+        super()._issue_warnings_after_load(load_result)
+
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         super()._save(output_dir, state_dict)
         (Path(output_dir or self.args.output_dir) / TRAINING_ARGS_NAME).unlink(missing_ok=True)  # It is a pickle.
@@ -124,6 +171,7 @@ class AbsaTrainer(Trainer):
         super()._save_optimizer_and_scheduler(output_dir)
         if self.args.should_save:
             save_negatives(self.examples, Path(output_dir))
+            self.average.save(Path(output_dir))
 
     def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
         # Of equally good checkpoints the later one wins: small validation sets tie often, even at zero.
@@ -133,14 +181,12 @@ class AbsaTrainer(Trainer):
 
     def _load_best_model(self) -> None:
         super()._load_best_model()
-        self.model.config.threshold = self.model.config.from_pretrained(self.state.best_model_checkpoint).threshold
+        config = self.model.config
+        best = config.from_pretrained(self.state.best_model_checkpoint)
+        config.threshold, config.training_run = best.threshold, best.training_run
 
     def _extractor(self) -> Extractor:
         return Extractor(self.model, self.processing_class, torch.bfloat16 if self.args.bf16 else torch.float32)
-
-    def _usage(self) -> str:
-        reasons = "; ".join(f"{count} because {reason}" for reason, count in self.unused_tuples.most_common())
-        return f"Gold tuples that training cannot use: {self.unused_tuples.total()}" + (f" ({reasons})." if reasons else ".")
 
 
 def last_whole_checkpoint(folder: Path) -> str | None:
@@ -156,7 +202,7 @@ def last_whole_checkpoint(folder: Path) -> str | None:
 
 def _selecting_on_f1(args: TrainingArguments, has_validation: bool) -> TrainingArguments:
     args = copy.copy(args)
-    args.remove_unused_columns = False
+    args.remove_unused_columns, args.use_cache = False, True
     if has_validation:
         if args.eval_strategy == IntervalStrategy.NO:
             args.eval_strategy = IntervalStrategy.EPOCH

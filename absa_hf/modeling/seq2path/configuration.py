@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from transformers import T5Config
 
 from ...schema import SENTIMENTS
-from ..base import AbsaConfig
+from ..configuration import AbsaConfig
 
 if TYPE_CHECKING:
     from ...tokenization.tokenizer import Seq2PathTokenizer
@@ -22,8 +22,7 @@ class Seq2PathConfig(AbsaConfig, T5Config):
         floor: how far a path's log-probability, before its verdict, may lie below that of its sentence's best path.
         lora_rank: the rank of the adapter, or 0 if the checkpoint holds all the weights.
         lora_alpha: the adapter's scale, times its rank.
-        backbone: the Hub id or folder of the T5 that the adapter belongs to.
-        backbone_revision: the commit of that T5.
+        backbone_revision: the commit of the backbone that the adapter belongs to.
         separator_id: the piece that ends a term or a category.
         implicit_id: the piece that stands for an implicit term.
         true_id, false_id: the two values of the discriminative token.
@@ -35,7 +34,6 @@ class Seq2PathConfig(AbsaConfig, T5Config):
     floor: float = 3.0
     lora_rank: int = 0
     lora_alpha: int = 32
-    backbone: str | None = None
     backbone_revision: str | None = None
     decoder_start_token_id: int = 0
     separator_id: int = 1820
@@ -47,16 +45,16 @@ class Seq2PathConfig(AbsaConfig, T5Config):
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
-        if self.dense_act_fn == "gelu_new":  # type: ignore[has-type]
+        if self.dense_act_fn == "gelu_new":
             self.dense_act_fn = "gelu_pytorch_tanh"  # The same function, in one kernel.
 
-    def adopt_labels(self, tokenizer: Seq2PathTokenizer) -> None:
-        """Take the task and categories of a tokenizer, and its ids for everything that a path can spell."""
+    def adopt_labels(self, tokenizer: Seq2PathTokenizer) -> None:  # type: ignore[override]
+        """Also take the tokenizer's ids for everything that a path can spell."""
 
         def spell(label: str) -> list[int]:
             return [piece for word in tokenizer.pieces(re.findall(r"[^\W_]+", label.lower())) for piece in word]
 
-        self.task, self.categories = tokenizer.task, tokenizer.categories
+        super().adopt_labels(tokenizer)
         self.separator_id, self.implicit_id = tokenizer.separator_id, tokenizer.implicit_id
         self.true_id, self.false_id = spell("true")[-1], spell("false")[-1]
         self.sentiment_pieces = [spell(sentiment) for sentiment in SENTIMENTS]

@@ -11,7 +11,6 @@ import torch
 
 from ...schema import SENTIMENTS, SentimentTuple, Span, closest_pair
 from ...tasks import get_task
-from ..base import word_pieces
 from .configuration import Seq2PathConfig
 
 Path = tuple[int, ...]
@@ -31,7 +30,9 @@ class PathFormat:
         self.sentiments: dict[str | None, Path] = {None: ()}
         if "sentiment" in elements:
             self.sentiments = dict(zip(SENTIMENTS, map(tuple, config.sentiment_pieces), strict=True))
-        endings = [(*one, verdict, config.eos_token_id) for one in self.sentiments.values() for verdict in self.verdicts]
+        endings = [
+            (*one, verdict, config.eos_token_id) for one in self.sentiments.values() for verdict in self.verdicts
+        ]
         self.category_options = _options((*pieces, self.separator) for pieces in self.categories.values())
         self.ending_options = _options(endings)
         self.longest_labels = max(map(len, self.categories.values()), default=0) + max(map(len, endings))
@@ -65,7 +66,13 @@ class PathGrammar:
         cls, config: Seq2PathConfig, input_ids: torch.Tensor, word_index: torch.Tensor
     ) -> list["PathGrammar"]:
         path_format = PathFormat(config)
-        return [cls(path_format, words) for words in word_pieces(input_ids, word_index)]
+        grammars = []
+        for pieces, numbers in zip(input_ids.tolist(), word_index.tolist(), strict=True):
+            words: list[list[int]] = [[] for _ in range(max(numbers) + 1)]
+            for piece, number in zip(pieces, numbers, strict=True):
+                words[number].append(piece)
+            grammars.append(cls(path_format, words[1:]))
+        return grammars
 
     @property
     def longest_path(self) -> int:
@@ -96,7 +103,9 @@ class PathGrammar:
             if field == "category":
                 path += self.format.categories[value]
             else:
-                path += self.pieces[self.bounds[value.start] : self.bounds[value.end]] if value else self.format.implicit
+                path += (
+                    self.pieces[self.bounds[value.start] : self.bounds[value.end]] if value else self.format.implicit
+                )
             path += (self.format.separator,)
         return path + self.format.sentiments[found.sentiment]
 
@@ -105,7 +114,9 @@ class PathGrammar:
         *parts, ending = self.format.split(path)
         fields = dict(zip(self.format.fields, parts, strict=True))
         aspect, opinion = closest_pair(self._spans(fields.get("aspect")), self._spans(fields.get("opinion")))
-        category = next((name for name, pieces in self.format.categories.items() if pieces == fields.get("category")), None)
+        category = next(
+            (name for name, pieces in self.format.categories.items() if pieces == fields.get("category")), None
+        )
         sentiment = next(name for name, pieces in self.format.sentiments.items() if pieces == ending)
         return SentimentTuple(aspect, opinion, category, sentiment, score)
 

@@ -22,8 +22,8 @@ def step_log_probs(decoder: TreeDecoder, grammars: Sequence[PathGrammar], steps:
     return decoder.log_probs(forks)[rows, columns]
 
 
-def path_loss(decoder: TreeDecoder, grammars: Sequence[PathGrammar], labels: Sequence[Verdicts]) -> torch.Tensor:
-    """Equation 9, averaged over sentences: the mean over paths of the masked sum over steps.
+def path_losses(decoder: TreeDecoder, grammars: Sequence[PathGrammar], labels: Sequence[Verdicts]) -> torch.Tensor:
+    """Equation 9 for each sentence: the mean over paths of the masked sum over steps.
 
     The end token has no term here: the grammar forces it, so its loss is zero.
     """
@@ -37,6 +37,7 @@ def path_loss(decoder: TreeDecoder, grammars: Sequence[PathGrammar], labels: Seq
             counted = range(1, len(whole) + 1) if verdict else [len(whole)]  # The loss mask of equations 7 and 8.
             weighted += [((sentence, whole[:length]), 1 / len(paths)) for length in counted]
     # A batch without a path still owes the optimizer a loss that depends on the weights.
-    steps, weights = zip(*weighted or [((0, grammars[0].options(())[:1]), 0.0)], strict=True)
-    log_probs = step_log_probs(decoder, grammars, [(sentence, tuple(path)) for sentence, path in steps])
-    return -(log_probs * log_probs.new_tensor(weights)).sum() / len(labels)
+    steps, weights = zip(*weighted or [((0, (grammars[0].options(())[0],)), 0.0)], strict=True)
+    log_probs = step_log_probs(decoder, grammars, steps)
+    sentences = torch.tensor([sentence for sentence, _ in steps], device=log_probs.device)
+    return log_probs.new_zeros(len(labels)).index_add(0, sentences, -log_probs * log_probs.new_tensor(weights))

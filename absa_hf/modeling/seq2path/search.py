@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from .grammar import Path, PathGrammar
@@ -13,6 +13,10 @@ from .stacks import Fork, TreeDecoder
 FORKS_PER_WORD = 48
 MIN_FORKS = 1024
 _LEAVES_TO_FINISH = 8
+# A pass of the decoder costs about the same for one fork as for this many. The spare room goes to forks that later
+# rounds will probably ask about, which saves those rounds their passes.
+_FORKS_FOR_FREE = 24
+_LEAST_CHANCE = 0.1
 
 Adjust = Callable[[Fork, list[float]], list[float]]
 """Changes the log-probabilities of a fork's options."""
@@ -24,26 +28,23 @@ class ScoredPath(NamedTuple):
     path: Path
     p_true: float
 
-    @property
-    def log_prob_if_true(self) -> float:
-        return self.log_prob + math.log(max(self.p_true, 1e-30))
+    def log_prob_with(self, verdict: bool) -> float:
+        return self.log_prob + math.log(max(self.p_true if verdict else 1 - self.p_true, 1e-30))
 
 
 def tree_search(
     decoder: TreeDecoder, grammars: Sequence[PathGrammar], floor: float, adjust: Adjust | None = None
 ) -> list[list[ScoredPath]]:
-    """Grow all the trees of a batch together, one pass of the decoder for each round of forks."""
-    trees = [_Tree(sentence, grammar, floor, adjust) for sentence, grammar in enumerate(grammars)]
-    while ripe := [leaf for tree in trees for leaf in tree.take_ripe()]:
-        rows = decoder.log_probs([fork for _, fork in ripe]).tolist()
-        for (log_prob, fork), row in zip(ripe, rows, strict=True):
-            trees[fork.sentence].grow(log_prob, fork, row[: len(fork.options)])
+    """Grow all the trees of a batch together, with one pass of the decoder for all the forks that they wait on."""
+    growing = trees = [_Tree(sentence, grammar, floor, adjust) for sentence, grammar in enumerate(grammars)]
+    while growing := [tree for tree in growing if tree.advance()]:
+        forks = [fork for tree in growing for fork in tree.unanswered()]
+        if (room := _FORKS_FOR_FREE - len(forks)) > 0:
+            guesses = (guess for tree in growing for _, fork in tree.ripe for guess in tree.guesses(fork))
+            forks += [fork for _, fork in heapq.nlargest(room, guesses)]
+        for fork, row in zip(forks, decoder.log_probs(forks).tolist(), strict=True):
+            trees[fork.sentence].answers[fork.path] = row[: len(fork.options)]
     return [tree.finished for tree in trees]
-
-
-def above_floor(paths: Sequence[ScoredPath], floor: float) -> list[ScoredPath]:
-    best = max((path.log_prob for path in paths), default=0.0)
-    return [path for path in paths if path.log_prob >= best - floor]
 
 
 class _Tree:
@@ -53,25 +54,55 @@ class _Tree:
         self.sentence, self.grammar, self.floor, self.adjust = sentence, grammar, floor, adjust
         self.budget = max(FORKS_PER_WORD * len(grammar.bounds), MIN_FORKS)
         self.leaves: list[tuple[float, Path]] = [(0.0, ())]  # A heap, by negative log-probability.
+        self.ripe: list[tuple[float, Fork]] = []
+        self.answers: dict[Path, list[float]] = {}
         self.finished: list[ScoredPath] = []
 
-    def take_ripe(self) -> list[tuple[float, Fork]]:
+    def advance(self) -> bool:
+        """Grow by whole rounds, so that guesses never change the result. Says whether the tree waits for answers."""
+        while not self.unanswered():
+            for log_prob, fork in self.ripe:
+                self._grow(log_prob, fork, self.answers[fork.path])
+            self.ripe = self._take_ripe()
+            if not self.ripe:
+                return False
+        return True
+
+    def unanswered(self) -> list[Fork]:
+        return [fork for _, fork in self.ripe if fork.path not in self.answers]
+
+    def guesses(self, fork: Fork, chance: float = 1.0) -> Iterator[tuple[float, Fork]]:
+        """The likely forks below one, each with its chance. Without an answer, all options count as equally likely."""
+        if self.grammar.format.awaits_verdict(fork.path):
+            return
+        steps = self.answers.get(fork.path) or [-math.log(len(fork.options))] * len(fork.options)
+        for piece, step in zip(fork.options, steps, strict=True):
+            if (share := chance * math.exp(step)) >= _LEAST_CHANCE:
+                below = self._fork((*fork.path, piece))
+                if len(below.options) > 1 and below.path not in self.answers:
+                    yield share, below
+                yield from self.guesses(below, share)
+
+    def _fork(self, path: Path) -> Fork:
+        return Fork(self.sentence, path, self.grammar.options(path))
+
+    def _take_ripe(self) -> list[tuple[float, Fork]]:
         """Remove the leaves above the floor, and return the forks that they lead to."""
         ripe: list[tuple[float, Fork]] = []
         best = max((path.log_prob for path in self.finished), default=-math.inf)
         self.leaves = heapq.nsmallest(max(self.budget, _LEAVES_TO_FINISH), self.leaves)
         while self.leaves and -self.leaves[0][0] >= best - self.floor:
             cost, path = heapq.heappop(self.leaves)
-            fork = Fork(self.sentence, path, self.grammar.options(path))
+            fork = self._fork(path)
             if len(fork.options) == 1:
-                self.grow(-cost, fork, [0.0])  # A forced piece need not wait for the decoder.
+                self._grow(-cost, fork, [0.0])  # A forced piece need not wait for the decoder.
             else:
                 best = max(best, -cost)
                 ripe.append((-cost, fork))
         self.budget -= len(ripe)
         return ripe
 
-    def grow(self, log_prob: float, fork: Fork, option_log_probs: list[float]) -> None:
+    def _grow(self, log_prob: float, fork: Fork, option_log_probs: list[float]) -> None:
         if self.adjust:
             option_log_probs = self.adjust(fork, option_log_probs)
         if self.grammar.format.awaits_verdict(fork.path):

@@ -1,23 +1,21 @@
-"""T5's encoder and decoder on packed rows, with the decoder reading a tree of prefixes.
-
-Linear layers see one row per piece or tree node, and no padding. Only attention sees a padded batch. The residual
-stream and attention are in float32 whatever the weights' format, because T5's activations are large.
-"""
+"""T5's encoder and decoder on packed rows, with the decoder reading a tree of prefixes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-from torch import nn
 from torch.nn import functional
-from transformers import T5ForConditionalGeneration
 
 from ...hardware import computing_in
 from .grammar import Path
-from .projections import Projector, projector_for
+from .sublayers import Packing, Sublayers, padding_bias
 
+# The encoder takes about this many pieces at a time, so that its work stays in the processor's cache.
+_CPU_ENCODER_PIECES = 640
 # The key-value cache grows by this many nodes at a time.
-_CACHE_STEP = 32
+_CACHE_STEP = 8
+# Once only this share of the trees is still growing, dropping the others costs less than attending to them.
+_DROP_BELOW = 0.65
 
 
 class Fork(NamedTuple):
@@ -28,99 +26,51 @@ class Fork(NamedTuple):
     options: Sequence[int]
 
 
-class Packing:
-    """Moves between packed rows (rows, ...) and a padded batch (sentences, length, ...)."""
-
-    def __init__(self, mask: torch.Tensor) -> None:
-        self.shape = mask.shape
-        self.index = mask.flatten().nonzero()[:, 0]
-
-    def pad(self, rows: torch.Tensor) -> torch.Tensor:
-        padded = rows.new_zeros(self.shape.numel(), *rows.shape[1:])
-        return padded.index_copy_(0, self.index, rows).unflatten(0, self.shape)
-
-    def pack(self, padded: torch.Tensor) -> torch.Tensor:
-        return padded.flatten(0, 1).index_select(0, self.index)
-
-
-class Sublayers:
-    """The pieces of a T5 block, on packed rows."""
-
-    def __init__(self, model: T5ForConditionalGeneration) -> None:
-        self.model = model
-        self.project: Projector = projector_for(model)
-
-    def norm(self, layer_norm: nn.Module, hidden: torch.Tensor) -> torch.Tensor:
-        return functional.rms_norm(hidden, hidden.shape[-1:], layer_norm.weight.float(), layer_norm.variance_epsilon)
-
-    def drop(self, hidden: torch.Tensor) -> torch.Tensor:
-        """Dropout that takes four decisions from each random number. On a CPU, drawing them is most of its cost."""
-        rate = self.model.config.dropout_rate
-        if not self.model.training or not rate:
-            return hidden
-        draws = torch.empty(-(-hidden.numel() // 4), dtype=torch.int64, device=hidden.device).random_(-(2**63), None)
-        kept = draws.view(torch.int16)[: hidden.numel()].view(hidden.shape) >= round((rate - 0.5) * 2**16)
-        return hidden * kept.to(hidden.dtype).div_(1 - rate)
-
-    def heads(self, hidden: torch.Tensor, *projections: nn.Module) -> torch.Tensor:
-        """(rows, projections, heads, head size)"""
-        return self.project(hidden, *projections).float().unflatten(-1, (len(projections), -1, self.model.config.d_kv))
-
-    def attend(
-        self, attention: nn.Module, queries: torch.Tensor, memory: torch.Tensor, bias: torch.Tensor, packing: Packing
-    ) -> torch.Tensor:
-        """Packed queries attend to padded keys and values, given as (sentences, length, 2, heads, head size)."""
-        keys, values = memory.permute(2, 0, 3, 1, 4)
-        queries = packing.pad(queries).transpose(1, 2)
-        if self.model.training:
-            mixed = self.drop((queries @ keys.mT + bias).softmax(-1)) @ values
-        else:
-            mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, scale=1.0)
-        return self.project(packing.pack(mixed.transpose(1, 2)).flatten(1), attention.o)
-
-    def feed_forward(self, layer: nn.Module, hidden: torch.Tensor) -> torch.Tensor:
-        dense, normed = layer.DenseReluDense, self.norm(layer.layer_norm, hidden)
-        if self.model.config.is_gated_act:
-            normed = normed.to(self.project.dtype)
-            inner = dense.act(self.project(normed, dense.wi_0)) * self.project(normed, dense.wi_1)
-        else:
-            inner = dense.act(self.project(normed, dense.wi))
-        return hidden + self.drop(self.project(self.drop(inner), dense.wo))
-
-
 def encode(sublayers: Sublayers, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
     """The encoder's states, as (sentences, length, width)."""
-    encoder, packing, length = sublayers.model.encoder, Packing(attention_mask), input_ids.shape[1]
+    parts = -(-int(attention_mask.sum()) // _CPU_ENCODER_PIECES) if input_ids.is_cpu else 1
     with computing_in(torch.float32, input_ids.device):
-        position_bias = encoder.block[0].layer[0].SelfAttention.compute_bias(length, length)
-        bias = position_bias.float() + _padding_bias(attention_mask)
-        hidden = sublayers.drop(encoder.embed_tokens(packing.pack(input_ids)).float())
-        for block in encoder.block:
-            own, feed_forward = block.layer
-            attention = own.SelfAttention
-            heads = sublayers.heads(sublayers.norm(own.layer_norm, hidden), attention.q, attention.k, attention.v)
-            attended = sublayers.attend(attention, heads[:, 0], packing.pad(heads[:, 1:]), bias, packing)
-            hidden = sublayers.feed_forward(feed_forward, hidden + sublayers.drop(attended))
-        return packing.pad(sublayers.drop(sublayers.norm(encoder.final_layer_norm, hidden)))
+        batches = zip(input_ids.chunk(parts), attention_mask.chunk(parts), strict=True)
+        return torch.cat([_encode(sublayers, *batch) for batch in batches])
+
+
+def _encode(sublayers: Sublayers, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+    encoder, length = sublayers.model.encoder, input_ids.shape[1]
+    packing = Packing(attention_mask, encoder.config.num_heads)
+    bias = encoder.block[0].layer[0].SelfAttention.compute_bias(length, length).float() + padding_bias(attention_mask)
+    hidden = sublayers.drop(encoder.embed_tokens(input_ids[attention_mask.bool()]).float())
+    for block in encoder.block:
+        own, feed_forward = block.layer
+        attention, normed = own.SelfAttention, sublayers.norm(own.layer_norm, hidden)
+        queries, *memory = sublayers.project(normed, attention.q, attention.k, attention.v)
+        hidden = hidden + sublayers.attend(attention, queries, map(packing.pad, memory), bias, packing)
+        hidden = sublayers.feed_forward(feed_forward, hidden)
+    return Packing(attention_mask).pad(sublayers.drop(sublayers.norm(encoder.final_layer_norm, hidden)))[:, 0]
 
 
 class TreeDecoder:
     """Decodes one growing tree per sentence. Each node is computed once, and attends to its ancestors alone."""
 
     def __init__(self, sublayers: Sublayers, encoded: torch.Tensor, attention_mask: torch.Tensor) -> None:
-        self.sublayers, self.model, self.device = sublayers, sublayers.model, encoded.device
-        packing = Packing(attention_mask)
-        rows = packing.pack(encoded).to(sublayers.project.dtype)
+        self.sublayers, self.model, self.encoded, self.device = sublayers, sublayers.model, encoded, encoded.device
+        packing, rows = Packing(attention_mask, self.model.config.num_heads), encoded[attention_mask.bool()]
         attentions = [block.layer[1].EncDecAttention for block in self.model.decoder.block]
+        # For each layer, the keys and the values of the sentences, and of their trees' nodes.
         with computing_in(torch.float32, self.device):
-            self.source = [packing.pad(sublayers.heads(rows, attention.k, attention.v)) for attention in attentions]
-        self.source_bias = _padding_bias(attention_mask)
-        self.cache = [memory.new_zeros(len(memory), 0, *memory.shape[2:]) for memory in self.source]
+            self.source = [[*map(packing.pad, sublayers.project(rows, one.k, one.v))] for one in attentions]
+        self.cache: list[list[torch.Tensor]] = [[] for _ in attentions]
+        self.source_bias = padding_bias(attention_mask)
+        # Where each growing tree is in those tensors.
+        self.places = {sentence: sentence for sentence in range(len(encoded))}
         # For each sentence and node, the cache slots of the node and its ancestors, from itself to the root.
         self.lineages: list[dict[Path, list[int]]] = [{} for _ in encoded]
 
     def log_probs(self, forks: Sequence[Fork]) -> torch.Tensor:
-        """For forks not asked about before, the softmax over each one's options, as (forks, most options)."""
+        """For forks not asked about before, the softmax over each one's options, as (forks, most options).
+
+        A tree without a fork in one call is finished, and must have none in later calls.
+        """
+        self._keep(sorted({fork.sentence for fork in forks}))
         nodes = self._add_nodes(forks)
         row_of = {node: row for row, node in enumerate(nodes)}
         with computing_in(torch.float32, self.device):
@@ -131,6 +81,14 @@ class TreeDecoder:
             pieces, columns = options.clamp(min=0).unique(return_inverse=True)
             logits = hidden @ self.model.lm_head.weight[pieces].float().T
             return logits.gather(1, columns).masked_fill(options < 0, -torch.inf).log_softmax(-1)
+
+    def _keep(self, sentences: Sequence[int]) -> None:
+        if len(sentences) < _DROP_BELOW * len(self.places):
+            kept = torch.tensor([self.places[sentence] for sentence in sentences], device=self.device)
+            for memory in (*self.source, *self.cache):
+                memory[:] = [tensor.index_select(0, kept) for tensor in memory]
+            self.source_bias = self.source_bias[kept]
+            self.places = {sentence: place for place, sentence in enumerate(sentences)}
 
     def _add_nodes(self, forks: Sequence[Fork]) -> list[tuple[int, Path]]:
         """Give a slot to each fork and each of its new ancestors, and list them sentence by sentence."""
@@ -144,46 +102,47 @@ class TreeDecoder:
         return nodes
 
     def _decode(self, nodes: Sequence[tuple[int, Path]]) -> torch.Tensor:
-        sublayers, decoder = self.sublayers, self.model.decoder
-        start = self.model.config.decoder_start_token_id
+        sublayers, decoder, config = self.sublayers, self.model.decoder, self.model.config
+        start = config.decoder_start_token_id
         pieces = torch.tensor([path[-1] if path else start for _, path in nodes], device=self.device)
-        sentences = torch.tensor([sentence for sentence, _ in nodes], device=self.device)
+        places = torch.tensor([self.places[sentence] for sentence, _ in nodes], device=self.device)
         lineages = self._padded([self.lineages[sentence][path] for sentence, path in nodes])
-        counts = sentences.bincount(minlength=len(self.lineages))
-        packing = Packing(torch.arange(int(counts.max()), device=self.device) < counts[:, None])
-        size = int(lineages.max()) + 1
-        bias = packing.pad(self._ancestor_bias(lineages, size)).permute(0, 3, 1, 2).contiguous()
+        counts = places.bincount(minlength=len(self.places))
+        packing = Packing(torch.arange(int(counts.max()), device=self.device) < counts[:, None], config.num_heads)
+        slots, size = lineages[:, 0], int(lineages.max()) + 1
+        if cached := self.cache[0]:
+            size = max(size + -size % _CACHE_STEP, cached[0].shape[2])
+        bias = packing.pad(self._ancestor_bias(lineages, size).flatten(1))
+
+        def store(cache: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+            if lacking := size - cache.shape[2]:
+                cache = functional.pad(cache, (0, 0, 0, lacking))
+            cache[places, :, slots] = rows.unflatten(1, (config.num_heads, -1))
+            return cache
 
         hidden = sublayers.drop(decoder.embed_tokens(pieces).float())
-        for i, block in enumerate(decoder.block):
+        for block, cache, source in zip(decoder.block, self.cache, self.source, strict=True):
             own, cross, feed_forward = block.layer
-            attention = own.SelfAttention
-            heads = sublayers.heads(sublayers.norm(own.layer_norm, hidden), attention.q, attention.k, attention.v)
-            if (lacking := size - self.cache[i].shape[1]) > 0:
-                self.cache[i] = functional.pad(self.cache[i], (0, 0, 0, 0, 0, 0, 0, lacking + -size % _CACHE_STEP))
-            self.cache[i][sentences, lineages[:, 0]] = heads[:, 1:]
-            attended = sublayers.attend(attention, heads[:, 0], self.cache[i][:, :size], bias, packing)
-            hidden = hidden + sublayers.drop(attended)
+            attention, normed = own.SelfAttention, sublayers.norm(own.layer_norm, hidden)
+            queries, *memory = sublayers.project(normed, attention.q, attention.k, attention.v)
+            cache[:] = [*map(store, cache, memory)] if cache else map(packing.pad, memory)
+            hidden = hidden + sublayers.attend(attention, queries, cache, bias, packing)
 
             attention = cross.EncDecAttention
-            queries = sublayers.heads(sublayers.norm(cross.layer_norm, hidden), attention.q)[:, 0]
-            attended = sublayers.attend(attention, queries, self.source[i], self.source_bias, packing)
-            hidden = sublayers.feed_forward(feed_forward, hidden + sublayers.drop(attended))
+            (queries,) = sublayers.project(sublayers.norm(cross.layer_norm, hidden), attention.q)
+            hidden = hidden + sublayers.attend(attention, queries, source, self.source_bias, packing)
+            hidden = sublayers.feed_forward(feed_forward, hidden)
         return sublayers.drop(sublayers.norm(decoder.final_layer_norm, hidden))
 
     def _ancestor_bias(self, lineages: torch.Tensor, size: int) -> torch.Tensor:
-        """(nodes, slots, heads): T5's bias for the distance to each ancestor, and minus infinity elsewhere."""
+        """(nodes, heads, slots): T5's bias for the distance to each ancestor, and minus infinity elsewhere."""
         depth = lineages.shape[1]
         attention = self.model.decoder.block[0].layer[0].SelfAttention
         by_distance = attention.compute_bias(1, depth, past_seen_tokens=depth - 1)[0, :, 0].flip(-1).T.float()
         bias = by_distance.new_full((len(lineages), size + 1, by_distance.shape[1]), -torch.inf)
         bias[torch.arange(len(lineages), device=self.device)[:, None], lineages] = by_distance
-        return bias[:, :size]  # The padding of `lineages`, -1, has landed in the extra slot.
+        return bias[:, :size].mT  # The padding of `lineages`, -1, has landed in the extra slot.
 
     def _padded(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
         width = max(map(len, rows))
         return torch.tensor([[*row, *[-1] * (width - len(row))] for row in rows], device=self.device)
-
-
-def _padding_bias(attention_mask: torch.Tensor) -> torch.Tensor:
-    return torch.where(attention_mask.bool(), 0.0, -torch.inf)[:, None, None]

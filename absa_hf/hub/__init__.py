@@ -1,0 +1,1 @@
+"""What makes a checkpoint or a benchmark ready for the Hub."""

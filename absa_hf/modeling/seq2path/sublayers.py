@@ -1,0 +1,76 @@
+"""The pieces of a T5 block, on packed rows.
+
+Linear layers see one row per piece or tree node, and no padding. Only attention sees a padded batch. The residual
+stream is in float32 whatever the weights' format, because T5's activations are large.
+"""
+
+from collections.abc import Iterable
+
+import torch
+from torch.nn import functional
+from transformers import T5ForConditionalGeneration
+
+from ..projections import Layer, projector_for
+
+
+class Packing:
+    """Moves between packed rows (rows, width) and a padded batch (sentences, heads, length, head size)."""
+
+    def __init__(self, mask: torch.Tensor, heads: int = 1) -> None:
+        self.shape, self.heads = mask.shape, heads
+        self.index = mask.flatten().nonzero()[:, 0]
+
+    def pad(self, rows: torch.Tensor) -> torch.Tensor:
+        padded = rows.new_zeros(self.shape.numel(), rows.shape[1]).index_copy_(0, self.index, rows)
+        return padded.view(*self.shape, self.heads, -1).transpose(1, 2).contiguous()
+
+    def pack(self, padded: torch.Tensor) -> torch.Tensor:
+        return padded.transpose(1, 2).reshape(self.shape.numel(), -1).index_select(0, self.index)
+
+
+class Sublayers:
+    def __init__(self, model: T5ForConditionalGeneration) -> None:
+        self.model, self.project = model, projector_for(model)
+        self.dropout_rate = model.config.dropout_rate if model.training else 0.0
+        # The exact GELU is five times as fast as its tanh form, and differs by less than bfloat16 rounds.
+        self.swaps_gelu = self.project.dtype == torch.bfloat16 and model.config.dense_act_fn == "gelu_pytorch_tanh"
+
+    def norm(self, layer_norm: Layer, hidden: torch.Tensor) -> torch.Tensor:
+        return functional.rms_norm(hidden, hidden.shape[-1:], layer_norm.weight.float(), layer_norm.variance_epsilon)
+
+    def drop(self, hidden: torch.Tensor) -> torch.Tensor:
+        """Dropout that takes four decisions from each random number. On a CPU, drawing them is most of its cost."""
+        if not (rate := self.dropout_rate):
+            return hidden
+        draws = torch.empty(-(-hidden.numel() // 4), dtype=torch.int64, device=hidden.device).random_(-(2**63), None)
+        # Clamping to two neighbouring values is much faster than a comparison and a cast from bool.
+        last_dropped = max(round(rate * 2**16), 1) - 2**15 - 1
+        kept = draws.view(torch.int16)[: hidden.numel()].view(hidden.shape).clamp_(last_dropped, last_dropped + 1)
+        return hidden * kept.sub_(last_dropped).to(hidden.dtype).div_(1 - rate)
+
+    def attend(
+        self,
+        attention: Layer,
+        queries: torch.Tensor,
+        memory: Iterable[torch.Tensor],
+        bias: torch.Tensor,
+        packing: Packing,
+    ) -> torch.Tensor:
+        """Packed queries attend to `memory`, the padded keys and values. At these sizes, fused kernels are slower."""
+        keys, values = memory
+        weights = self.drop((packing.pad(queries) @ keys.mT + bias).softmax(-1).to(values.dtype))
+        return self.drop(self.project(packing.pack(weights @ values), attention.o)[0])
+
+    def feed_forward(self, layer: Layer, hidden: torch.Tensor) -> torch.Tensor:
+        dense, normed = layer.DenseReluDense, self.norm(layer.layer_norm, hidden)
+        activation = functional.gelu if self.swaps_gelu else dense.act
+        if hasattr(dense, "wi"):
+            inner = activation(self.project(normed, dense.wi)[0])
+        else:
+            gate, linear = self.project(normed, dense.wi_0, dense.wi_1)
+            inner = activation(gate.contiguous()) * linear
+        return hidden + self.drop(self.project(self.drop(inner), dense.wo, has_outliers=True)[0])
+
+
+def padding_bias(attention_mask: torch.Tensor) -> torch.Tensor:
+    return torch.where(attention_mask.bool(), 0.0, -torch.inf)[:, None, None]

@@ -1,0 +1,124 @@
+import csv
+import io
+
+import openpyxl
+import pandas
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from absa_hf import AbsaError
+from absa_hf.dataset_scripts.files import decode, read_table
+from tests.support import HARD_INPUTS
+
+RECORDS = [{"id": "007", "review": 'Café, "good"; truly'}, {"id": "NA", "review": "Two\nlines"}]
+CLEAN = 'id,review\n007,"Café, ""good""; truly"\nNA,"Two\nlines"\n'
+
+
+def read(folder, name, content):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(folder / name)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        *(CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")),
+        'id;review\r\n007;"Café, ""good""; truly"\r\n\r\n;\r\nNA;"Two\nlines"',
+        'sep=|\nid|review\n007|"Café, ""good""; truly"\nNA|"Two\nlines"',
+        'id, review\n007, "Café, ""good""; truly"\nNA, "Two\nlines"',
+        "Customer reviews\n\n" + CLEAN,
+        "Exported,Monday\nShop,Leeds\n\n" + CLEAN,
+        'id,review,\n007,"Café, ""good""; truly",\nNA,"Two\nlines",\n',
+    ],
+)
+def test_a_csv_as_people_save_it(tmp_path, content):
+    table = read(tmp_path, "reviews.CSV", content)
+    assert list(table.records.values()) == RECORDS
+    assert table.review_column() == table.review_column("Review") == "review"
+
+
+def test_xlsx_parquet_and_json(tmp_path):
+    frame = pandas.DataFrame(RECORDS)
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_json(tmp_path / "a.json", orient="records", indent=2)
+    frame.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    workbook = openpyxl.Workbook()
+    for row in (["Notes"], ["Made on Monday"]):
+        workbook.active.append(row)
+    sheet = workbook.create_sheet()
+    for row in (["A title"], [], list(frame), *frame.values.tolist()):
+        sheet.append(row)
+    workbook.save(tmp_path / "a.xlsx")
+    for path in tmp_path.iterdir():
+        assert list(read_table(path).records.values()) == RECORDS
+
+
+def test_commas_under_a_single_heading_are_text(tmp_path):
+    table = read(tmp_path, "a.csv", "review\nGood soup, bad bread\nNice, warm\nFine")
+    assert [record["review"] for record in table.records.values()] == ["Good soup, bad bread", "Nice, warm", "Fine"]
+
+
+def test_stray_quotes_in_a_tsv_are_text(tmp_path):
+    table = read(tmp_path, "a.tsv", 'id\ttext\n1\t"Great" sound\n2\t"Never closed\n3\tFine')
+    assert [record["text"] for record in table.records.values()] == ['"Great" sound', '"Never closed', "Fine"]
+
+
+def test_only_a_line_end_ends_a_line(tmp_path):
+    assert list(read(tmp_path, "a.txt", "a\u2028b\x0cc\r\n\rd").records.values()) == [
+        {"text": text} for text in ("a\u2028b\x0cc", "", "d")
+    ]
+
+
+def test_repeated_and_missing_headings_lose_no_column(tmp_path):
+    assert read(tmp_path, "a.csv", ",a,a,text\n0,1,2,Good").records[2] == {
+        "column 1": "0",
+        "a": "1",
+        "a (3)": "2",
+        "text": "Good",
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", 'id,text\n1,"Never closed\n2,Fine\n', "line 2: a quotation mark"),
+        ("a.csv", "id,text\n1,Good\n2,Bad, very\n3,Fine", "line 3: 3 cells under a header of 2"),
+        ("a.csv", "id,text\n1,Good, so\n2,Bad, very\n3,Fine, then", "line 2: 3 cells under a header of 2"),
+        ("a.csv", "id,pros,cons\n1,very good sound,a very weak lid", "could be in 'pros', 'cons'"),
+        ("a.csv", "1,The soup was very good.\n2,The bread was stale.", "seems to have no header"),
+        ("a.jsonl", '{"text": "a"}\n{"text": ', "line 2: this is not valid JSON"),
+        ("a.jsonl", '{"text": "a"}\n5', "row 2: expected one object"),
+        ("a.xlsx", "id,text", "not an xlsx workbook"),
+        ("a.parquet", "id,text", "not a Parquet file"),
+        ("a.pdf", "", "the formats are"),
+        ("a.csv", b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x81\x8d\xd8", "not text"),
+    ],
+)
+def test_an_ambiguous_or_broken_file_gets_a_message(tmp_path, name, content, message):
+    with pytest.raises(AbsaError, match=message):
+        read(tmp_path, name, content).review_column()
+
+
+def test_the_review_column_of_a_real_export(data_folder):
+    table = read_table(next(data_folder.rglob("amazon_alexa.tsv")))
+    assert (len(table.records), table.review_column()) == (3150, "verified_reviews")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_each_hard_input_is_decoded_as_it_was_written(encoding):
+    for text in (case["text"] for case in HARD_INPUTS if "\0" not in case["text"]):
+        if encoding != "cp1252" or text.encode(encoding, "ignore").decode(encoding) == text:
+            assert decode(text.encode(encoding), "file") == text
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.text(st.characters(exclude_categories=["Cs", "Cc"]) | st.sampled_from(',;"|\n\t ')), min_size=1),
+    st.sampled_from(",;\t"),
+)
+def test_what_a_csv_writer_wrote_is_read_back(tmp_path, reviews, separator):
+    content = io.StringIO()
+    csv.writer(content, delimiter=separator).writerows([["id", "text"], *enumerate(reviews)])
+    assert [record["text"] for record in read(tmp_path, "a.csv", content.getvalue()).records.values()] == reviews

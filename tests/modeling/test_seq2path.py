@@ -1,0 +1,196 @@
+import copy
+import random
+import shutil
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from safetensors.torch import load_file
+from transformers import AutoModel, T5ForConditionalGeneration, pipeline
+
+import absa_hf
+from absa_hf import ConstrainedPathLogitsProcessor, DataCollatorForAbsa, DiscriminativePruningLogitsProcessor
+from absa_hf.labels import pack_labels, unpack_labels
+from absa_hf.modeling.seq2path.grammar import PathGrammar
+from absa_hf.modeling.seq2path.sublayers import Sublayers
+from absa_hf.schema import SentimentTuple, Span
+from absa_hf.tasks import TASKS
+from absa_hf.tokenization.sentences import Sentence
+from tests.support import assert_same, assert_valid, lessons, texts, unscored
+
+
+def separate_paths_loss(model, batch):
+    """Equation 9 the plain way: each path on its own through the stock T5, under the mask of equations 7 and 8."""
+    config, losses = model.config, []
+    grammars = PathGrammar.for_batch(config, batch["input_ids"], batch["word_index"])
+    for i, verdicts in enumerate(unpack_labels(batch["labels"], config.categories)):
+        input_ids = batch["input_ids"][i][batch["attention_mask"][i].bool()][None]
+        path_losses = []
+        for one, is_true in verdicts.items():
+            path = (*grammars[i].write(one), config.true_id if is_true else config.false_id, config.eos_token_id)
+            logits = T5ForConditionalGeneration.forward(model, input_ids, labels=torch.tensor([path])).logits[0]
+            steps = [logits[t, grammars[i].options(path[:t])].logsumexp(0) - logits[t, p] for t, p in enumerate(path)]
+            path_losses.append(sum(steps if is_true else steps[-2:]))
+        losses.append(sum(path_losses) / len(path_losses))
+    return sum(losses) / len(losses)
+
+
+def with_random_adapter(model):
+    for name, weight in model.named_parameters():
+        if "lora_B" in name:
+            torch.nn.init.normal_(weight, std=0.02)
+    return model
+
+
+@pytest.mark.parametrize(("backbone", "task", "rank"), [("seq2path", "acos", 0), ("t5", "aste", 0), ("t5", "aope", 4)])
+def test_the_tree_loss_and_its_gradient_are_those_of_separate_paths(backbones, backbone, task, rank):
+    rows = lessons(task, implicit=True)
+    categories = sorted({one["category"] for row in rows for one in row["tuples"] if "category" in one})
+    model, tokenizer = absa_hf.new_model("seq2path", backbones[backbone], task, categories, lora_rank=rank)
+    model = with_random_adapter(model.float()).train()
+    random.seed(0)
+    batch = DataCollatorForAbsa(tokenizer, swaps=4)(rows)
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+
+    tree, separate = model(**batch).loss, separate_paths_loss(model, batch)
+    torch.testing.assert_close(tree, separate)
+    torch.testing.assert_close(
+        torch.autograd.grad(tree, weights), torch.autograd.grad(separate, weights), atol=1e-4, rtol=1e-3
+    )
+
+
+def test_a_negative_that_spells_a_gold_path_is_dropped(untrained):
+    model, tokenizer = untrained()
+    inputs = tokenizer(["good soup and soup"], return_tensors="pt")
+    gold, twin = (SentimentTuple(Span(at, at + 1), Span(0, 1), None, "positive") for at in (1, 3))
+    alone = model(**inputs, labels=pack_labels([{gold: True}], [])).loss
+    assert model(**inputs, labels=pack_labels([{gold: True, twin: False}], [])).loss == alone
+
+
+def test_a_batch_without_paths_has_a_loss_of_zero(untrained):
+    model, tokenizer = untrained()
+    loss = model(**DataCollatorForAbsa(tokenizer)([{"text": " ", "tuples": []}])).loss
+    assert loss == 0 and loss.requires_grad
+
+
+def test_dropout_drops_at_its_rate_and_keeps_the_mean(untrained):
+    model, _ = untrained(dropout_rate=0.25)
+    dropped = Sublayers(model.train()).drop(torch.ones(333, 301))
+    assert (dropped == 0).float().mean() == pytest.approx(0.25, abs=0.01)
+    assert dropped.mean() == pytest.approx(1, abs=0.015)
+
+
+@pytest.fixture(scope="module", params=TASKS)
+def of_each_task(untrained, request):
+    return untrained(task=request.param)
+
+
+@settings(max_examples=60)
+@given(st.lists(st.text(max_size=8) | st.sampled_from(["|", "true", "</s>", "soup", "soups"])), st.randoms())
+def test_any_finished_path_is_a_valid_tuple(of_each_task, words, rng):
+    model, tokenizer = of_each_task
+    text = " ".join(words)
+    inputs = tokenizer([text], return_tensors="pt")
+    (grammar,) = PathGrammar.for_batch(model.config, inputs["input_ids"], inputs["word_index"])
+    path = ()
+    while options := grammar.options(path):
+        path += (rng.choice(options),)
+    assert path[-1] == model.config.eos_token_id and path[-2] in grammar.format.verdicts
+    assert len(path) <= grammar.longest_path
+    found = grammar.read(path[:-2], 1.0)
+    assert grammar.write(found) == path[:-2]
+    assert_valid(text, tokenizer.to_dicts(text, [(Sentence.whole(text), [found])], 0.0), tokenizer.task)
+
+
+@pytest.mark.parametrize(("task", "floor"), [("aste", 3.0), ("acos", 5.0)])
+def test_the_tree_search_finds_what_a_wide_beam_search_finds(taught, task, floor):
+    absa = pipeline("absa", model=taught("seq2path", task), dtype=torch.float32)
+    sentences = [*texts(lessons())[:2], "The kind soup was slow", "Crisp bread"]
+    inputs = absa.tokenizer(sentences, padding=True, return_tensors="pt")
+    tree, beams = (absa.model.generate(**inputs, floor=floor, num_beams=k).candidates for k in (None, 150))
+    assert sum(map(len, tree)) > 2 * len(sentences)
+    for grown, searched in zip(tree, beams, strict=True):
+        assert {one: one.score for one in grown} == pytest.approx({one: one.score for one in searched}, abs=1e-4)
+
+
+def test_both_searches_give_a_path_the_same_score(taught):
+    absa = pipeline("absa", model=taught(), dtype=torch.float32)
+    inputs = absa.tokenizer(texts(lessons())[0], return_tensors="pt")
+    tree, beams = (absa.model.generate(**inputs, num_beams=k).sequences_scores[:2] for k in (None, 6))
+    torch.testing.assert_close(tree, beams, atol=1e-4, rtol=0)
+
+
+def test_a_model_taught_thirty_tuples_returns_all_thirty(untrained, teach):
+    aspects, opinions = ["rice", "beans", "soup", "bread", "wine", "tea"], ["fresh", "cheap", "warm", "rich", "light"]
+    text = f"The {', '.join(aspects)} were {', '.join(opinions)}."
+    rows = lessons(source={text: [(None, aspect, opinion, "positive") for aspect in aspects for opinion in opinions]})
+    found = pipeline("absa", model=teach(*untrained(), rows))(text)
+    assert len(found) == 30 and unscored(found) == unscored(rows[0]["tuples"])
+
+
+def test_the_processors_work_under_the_stock_generate(taught):
+    absa = pipeline("absa", model=taught(), dtype=torch.float32)
+    inputs, config = absa.tokenizer(["Our bread wasn't special."], return_tensors="pt"), absa.model.config
+    stock = T5ForConditionalGeneration(config)
+    stock.lm_head.weight = torch.nn.Parameter(stock.lm_head.weight.clone())
+    stock.load_state_dict(absa.model.state_dict())
+
+    def best_path(threshold):
+        processors = [
+            ConstrainedPathLogitsProcessor(config, inputs["input_ids"], inputs["word_index"]),
+            DiscriminativePruningLogitsProcessor(config, threshold),
+        ]
+        output = stock.eval().generate(inputs["input_ids"], logits_processor=processors, num_beams=3, max_new_tokens=30)
+        return absa.tokenizer.decode(output[0], skip_special_tokens=True)
+
+    assert best_path(0.5) == "bread | wasn't special | neutral true"
+    assert best_path(1.0).endswith(" false")
+
+
+def test_an_adapter_learns_and_is_saved_apart_from_its_backbone(backbones, teach, tmp_path):
+    shutil.copytree(backbones["seq2path"], tmp_path / "backbone")
+    model, tokenizer = absa_hf.new_model("seq2path", str(tmp_path / "backbone"))
+    folder = teach(model, tokenizer, lessons(), epochs=200)
+    shutil.rmtree(tmp_path / "backbone")
+    assert all(".lora_" in name for name in load_file(f"{folder}/model.safetensors"))
+    found = pipeline("absa", model=folder)(texts(lessons()))
+    assert [unscored(tuples) for tuples in found] == [unscored(row["tuples"]) for row in lessons()]
+
+
+def test_an_unfrozen_weight_is_saved_with_the_adapter_each_time(untrained, tmp_path):
+    model, _ = untrained(lora_rank=2)
+    model.encoder.final_layer_norm.weight.requires_grad_().data.fill_(0.5)
+    for folder in (tmp_path / "once", tmp_path / "twice"):
+        model.save_pretrained(folder)
+        assert "encoder.final_layer_norm.weight" in load_file(folder / "model.safetensors")
+        model = AutoModel.from_pretrained(folder)
+
+
+def test_flans_output_head_stays_its_own(untrained):
+    model, _ = untrained()
+    head = model.lm_head.weight.clone()
+    model.tie_weights()
+    model.resize_token_embeddings(len(head) + 8)
+    assert torch.equal(model.lm_head.weight[: len(head)], head)
+
+
+@pytest.mark.parametrize("rank", [0, 4])
+def test_inference_follows_a_change_of_the_weights(untrained, rank):
+    model, tokenizer = untrained(lora_rank=rank)
+    inputs = tokenizer(["Good soup"], return_tensors="pt")
+
+    def found(model):
+        return tokenizer.decode_tuples(model.generate(**inputs, threshold=0.0, floor=1.0), ["Good soup"])
+
+    optimizer = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad], 0.01, fused=True)
+    model(**DataCollatorForAbsa(tokenizer)(lessons())).loss.backward()
+    before = found(model)
+    optimizer.step()
+    assert found(model) != before
+    assert_same(found(model), found(copy.deepcopy(model)))
+
+
+def test_float16_is_refused(taught):
+    with pytest.raises(absa_hf.AbsaError, match="float16"):
+        AutoModel.from_pretrained(taught(), dtype=torch.float16)

@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import pytest
+from safetensors.torch import load_file
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
+
+import absa_hf
+from tests.support import HARD_INPUTS, assert_same, assert_valid
+
+REVIEW = "The rolls were big, but the sashimi wasn't fresh."
+
+
+@pytest.fixture(scope="module")
+def builtin():
+    return pipeline("absa")
+
+
+def test_it_reads_a_review(builtin):
+    found = [(one["aspect"], one["aspect_start"], one["sentiment"]) for one in builtin(REVIEW)]
+    assert found == [("rolls", 4, "positive"), ("sashimi", 28, "negative")]
+
+
+def test_generate_agrees_with_the_pipeline(builtin):
+    tokenizer = AutoTokenizer.from_pretrained(absa_hf.BUILTIN_MODEL)
+    model = AutoModelForSeq2SeqLM.from_pretrained(absa_hf.BUILTIN_MODEL)
+    for beams in (None, 6):
+        output = model.generate(**tokenizer([REVIEW], padding=True, return_tensors="pt"), num_beams=beams)
+        assert_same(tokenizer.decode_tuples(output, [REVIEW]), [builtin(REVIEW)], tolerance=0.03)
+
+
+def test_the_hard_inputs_keep_their_offsets(builtin):
+    for case, found in zip(HARD_INPUTS, builtin([case["text"] for case in HARD_INPUTS]), strict=True):
+        assert_valid(case["text"], found)
+        assert not found or case["kind"] != "no words"
+
+
+def test_it_ships_and_saves_as_a_small_adapter(builtin, tmp_path):
+    shipped = Path(absa_hf.BUILTIN_MODEL) / "model.safetensors"
+    assert shipped.stat().st_size <= 15_000_000
+    builtin(REVIEW)
+    builtin.save_pretrained(tmp_path)
+    saved, original = load_file(tmp_path / "model.safetensors"), load_file(shipped)
+    assert saved.keys() == original.keys()
+    assert all(saved[name].equal(weight.float()) for name, weight in original.items())
