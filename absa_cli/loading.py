@@ -5,7 +5,6 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
-import datasets
 import transformers
 from tqdm import tqdm
 
@@ -17,7 +16,8 @@ from absa_hf.schema import TupleDict
 
 def quiet_libraries() -> None:
     """Hide their reports and bars. The Hub still shows a download, and Trainer its steps."""
-    datasets.disable_progress_bars()
+    if datasets := sys.modules.get("datasets"):  # Slow to import, and `predict` does without it.
+        datasets.disable_progress_bars()
     transformers.logging.set_verbosity_error()
     logger.setLevel(logging.WARNING)
     logger.propagate, logger.handlers = False, [logging.StreamHandler()]

@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
     table = _read(arguments.input)
     column = table.review_column(arguments.column)
     reviews = [
-        checked_review(_as_text(record.get(column)), f"{table.name}, row {number}: the review")
+        _review(record.get(column), f"{table.name}, row {number}: the review")
         for number, record in table.records.items()
     ]
     absa = pipeline_for(arguments)
@@ -66,11 +66,11 @@ def _read(source: str) -> Table:
     return table
 
 
-def _as_text(cell: Any) -> Any:
+def _review(cell: Any, name: str) -> str:
     """A spreadsheet stores the review `10` as a number. It is a review without an opinion, not a mistake."""
     if isinstance(cell, list | dict):
-        raise AbsaError(f"The review column holds {json.dumps(cell, default=str)[:60]}, which is not text.")
-    return cell if cell is None else str(cell)
+        raise AbsaError(f"{name} is {json.dumps(cell, default=str)[:60]}, which is not text.")
+    return checked_review(cell if cell is None else str(cell), name)
 
 
 def _with_tuples(record: dict[str, Any], column: str, tuples: list[TupleDict]) -> dict[str, Any]:

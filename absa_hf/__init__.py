@@ -3,9 +3,9 @@
 Importing the package registers its models, its tokenizers and the `absa` pipeline with transformers.
 """
 
-from .dataset_scripts.builder import load_benchmark
-from .dataset_scripts.export import export_benchmark
-from .dataset_scripts.labelled import load_data
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from .errors import AbsaError
 from .metric import METRIC_PATH, score_tuples
 from .modeling.seq2path.configuration import Seq2PathConfig
@@ -19,8 +19,13 @@ from .pipelines.absa import AbsaPipeline
 from .registry import BUILTIN_MODEL, new_model, register, shared_pipeline
 from .tokenization.collator import DataCollatorForAbsa
 from .tokenization.tokenizer import Seq2PathTokenizer, SynGenTokenizer
-from .training.run import train
-from .training.trainer import AbsaTrainer
+
+if TYPE_CHECKING:
+    from .dataset_scripts.builder import load_benchmark
+    from .dataset_scripts.export import export_benchmark
+    from .dataset_scripts.labelled import load_data
+    from .training.run import train
+    from .training.trainer import AbsaTrainer
 
 __version__ = "0.1.0"
 __all__ = [
@@ -48,5 +53,20 @@ __all__ = [
     "shared_pipeline",
     "train",
 ]
+# These need `datasets` or `Trainer`, which are slow to import and of no use for inference.
+_LAZY = {
+    "AbsaTrainer": ".training.trainer",
+    "export_benchmark": ".dataset_scripts.export",
+    "load_benchmark": ".dataset_scripts.builder",
+    "load_data": ".dataset_scripts.labelled",
+    "train": ".training.run",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name], __name__), name)
+
 
 register()

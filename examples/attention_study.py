@@ -5,7 +5,7 @@
 Attention is that of the last encoder layer, averaged over heads, between words. For each gold pair:
 
     value       the weight from the aspect to the opinion; reported is the mean gain over the baseline
-    rank        the opinion's place among the words that the aspect attends to; reported is the mean number of places won
+    rank        the opinion's place among the words that the aspect attends to; reported is the mean of the places won
     proportion  the gain in value as a share of the baseline's mean value
 """
 

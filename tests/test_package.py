@@ -48,7 +48,8 @@ def test_the_installed_package_runs_outside_the_checkout(tmp_path, source):
 
     assert (site / "absa_hf/py.typed").exists() and (site / "absa_hf/dataset_scripts/SHA256SUMS").exists()
     options = {"env": {"PYTHONPATH": str(site)}, "cwd": tmp_path}
-    code = "import absa_hf, transformers as t; print(absa_hf.BUILTIN_MODEL, t.pipeline('absa')('Great soup.')[0]['aspect'])"
+    code = "import absa_hf, transformers as t\n"
+    code += "print(absa_hf.BUILTIN_MODEL, t.pipeline('absa')('Great soup.')[0]['aspect'])"
     assert python(code, **options) == f"{site / 'absa_hf/builtin'} soup\n"
     line = json.loads(run(site / "bin/absa", "predict", "-", input="Great soup.", **options))
     assert line["tuples"][0]["opinion"] == "Great"

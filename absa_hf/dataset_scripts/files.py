@@ -1,12 +1,13 @@
 """Files of rows, as people save them: plain text, CSV, TSV, xlsx, JSON and Parquet."""
 
+import codecs
 import io
 import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from ..errors import AbsaError
 from .grids import delimited_records, grid_records
@@ -28,10 +29,14 @@ def read_lines(data: bytes, name: str) -> Records:
 
 
 def decode(data: bytes, name: str) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
+    """By its byte-order mark, or else as UTF-8 if it is valid as that. Guessing by looks garbles rare characters."""
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
+        return ""
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    if not (decoded.original_encoding or "").startswith(("utf", "cp1252")) or "\0" in text[:16]:
         raise AbsaError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(match)
+    return text
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:

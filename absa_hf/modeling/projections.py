@@ -19,6 +19,8 @@ Product = Callable[[torch.Tensor], torch.Tensor]
 
 # In a narrower layer, rounding the input costs more than the int8 product saves.
 _NARROWEST_INT8 = 256
+# Short of 127, since a row's peak may be rounded down to bfloat16.
+_INPUT_LEVELS = 126.5
 
 
 class Projector:
@@ -116,21 +118,22 @@ def _float_product(weight: torch.Tensor, dtype: torch.dtype) -> Product:
 
 def _int8_product(weight: torch.Tensor, dtype: torch.dtype) -> Product:
     """Each row of the weight and of the input has a scale of its own. With one for all rows, Flan-T5 falls apart."""
-    scales = _steps(weight)
-    packed = torch.ops.onednn.qlinear_prepack((weight / scales).round_().to(torch.int8), None)
-    scales, zeros = scales[:, 0], torch.zeros(len(weight), dtype=torch.long)
+    peaks = _peaks(weight)
+    packed = torch.ops.onednn.qlinear_prepack(weight.mul_(127 / peaks).round_().to(torch.int8), None)
+    scales, zeros = peaks[:, 0] / 127, torch.zeros(len(weight), dtype=torch.long)
     linear = torch.ops.onednn.qlinear_pointwise.default
+    # The fast kernels take unsigned input, so zero is 128. The half makes the cast round to nearest.
+    middle = torch.tensor(128.5)
 
     def product(rows: torch.Tensor) -> torch.Tensor:
-        rows = rows.float()
-        steps = _steps(rows).to(dtype)
-        # The fast kernels take unsigned input, so zero is 128. The half makes the cast round to nearest.
-        whole = (rows * steps.float().reciprocal_()).add_(128.5).to(torch.uint8)
-        return linear(whole, 1.0, 128, packed, scales, zeros, None, 1.0, 0, dtype, "none", [], "").mul_(steps)
+        peaks = _peaks(rows).to(dtype)
+        shares = rows.float() / peaks.float()
+        whole = torch.add(middle, shares, alpha=_INPUT_LEVELS, out=shares).to(torch.uint8)
+        output = linear(whole, 1 / _INPUT_LEVELS, 128, packed, scales, zeros, None, 1.0, 0, dtype, "none", [], "")
+        return output.mul_(peaks)
 
     return product
 
 
-def _steps(rows: torch.Tensor) -> torch.Tensor:
-    """For each row, what one unit of int8 stands for. It leaves room for rounding the step itself to bfloat16."""
-    return rows.abs().amax(-1, keepdim=True).div_(126.5).clamp_(min=1e-20)
+def _peaks(rows: torch.Tensor) -> torch.Tensor:
+    return rows.abs().amax(-1, keepdim=True).clamp_(min=1e-20)

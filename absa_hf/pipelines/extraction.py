@@ -42,7 +42,7 @@ class Extractor:
         try:
             for batch in self._batches(sentences):
                 inputs = self.tokenizer([sentences[i] for i in batch], padding=True, return_tensors="pt").to(device)
-                with computing_in(self.dtype, device):
+                with torch.inference_mode(), computing_in(self.dtype, device):
                     found.update(zip(batch, self.model.generate(**inputs, **generate_options).candidates, strict=True))
         finally:
             if was_training:

@@ -70,13 +70,13 @@ def test_a_benchmark_can_be_cut_down_to_another_task(data_folder):
 
 
 def test_a_wrong_name_lists_the_right_ones():
-    with pytest.raises(AbsaError, match="14res, 14lap.*dmaste-home"):
+    with pytest.raises(AbsaError, match=r"14res, 14lap.*dmaste-home"):
         load_benchmark("14rest")
 
 
 def test_a_missing_source_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setenv("ABSA_HF_DATA", str(tmp_path))
-    with pytest.raises(AbsaError, match="Could not get .* set ABSA_HF_DATA"):
+    with pytest.raises(AbsaError, match=r"Could not get .* set ABSA_HF_DATA"):
         load_benchmark("14res", str(tmp_path / "cache"))
 
 
@@ -89,7 +89,7 @@ def test_a_download_is_checked_and_then_cached(data_folder, tmp_path, monkeypatc
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setenv("ABSA_HF_DATA", f"http://127.0.0.1:{server.server_port}/")
-        with pytest.raises(AbsaError, match="test_triplets.txt does not have the expected SHA-256"):
+        with pytest.raises(AbsaError, match=r"test_triplets.txt does not have the expected SHA-256"):
             load_benchmark("15res", str(tmp_path / "cache"))
         shutil.copyfile(data_folder / path, tmp_path / path)
         assert len(load_benchmark("15res", str(tmp_path / "cache"))["test"]) == 322

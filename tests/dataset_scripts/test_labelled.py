@@ -64,7 +64,8 @@ def test_rows_come_back_unchanged_with_their_task(tmp_path, task):
         (
             "a.xml",
             f'<sentences><sentence id="1"><text>{TEXT}</text><aspectTerms><aspectTerm term="Soup" polarity="negative" '
-            'from="0" to="4"/><aspectTerm term="staff" polarity="conflict" from="23" to="28"/></aspectTerms></sentence></sentences>',
+            'from="0" to="4"/><aspectTerm term="staff" polarity="conflict" from="23" to="28"/>'
+            "</aspectTerms></sentence></sentences>",
             SOUP | NEGATIVE,
         ),
         (

@@ -15,7 +15,7 @@ MIN_FORKS = 1024
 _LEAVES_TO_FINISH = 8
 # A pass of the decoder costs about the same for one fork as for this many. The spare room goes to forks that later
 # rounds will probably ask about, which saves those rounds their passes.
-_FORKS_FOR_FREE = 24
+_FORKS_FOR_FREE = 16
 _LEAST_CHANCE = 0.1
 
 Adjust = Callable[[Fork, list[float]], list[float]]

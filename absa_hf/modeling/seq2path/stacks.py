@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-from torch.nn import functional
 
 from ...hardware import computing_in
 from .grammar import Path
@@ -12,10 +11,12 @@ from .sublayers import Packing, Sublayers, padding_bias
 
 # The encoder takes about this many pieces at a time, so that its work stays in the processor's cache.
 _CPU_ENCODER_PIECES = 640
-# The key-value cache grows by this many nodes at a time.
-_CACHE_STEP = 8
 # Once only this share of the trees is still growing, dropping the others costs less than attending to them.
 _DROP_BELOW = 0.65
+
+
+Node = tuple[int, Path]
+"""A sentence, and a path in its tree."""
 
 
 class Fork(NamedTuple):
@@ -43,7 +44,7 @@ def _encode(sublayers: Sublayers, input_ids: torch.Tensor, attention_mask: torch
         own, feed_forward = block.layer
         attention, normed = own.SelfAttention, sublayers.norm(own.layer_norm, hidden)
         queries, *memory = sublayers.project(normed, attention.q, attention.k, attention.v)
-        hidden = hidden + sublayers.attend(attention, queries, map(packing.pad, memory), bias, packing)
+        hidden = sublayers.add(hidden, attention.o, sublayers.attend(queries, map(packing.pad, memory), bias, packing))
         hidden = sublayers.feed_forward(feed_forward, hidden)
     return Packing(attention_mask).pad(sublayers.drop(sublayers.norm(encoder.final_layer_norm, hidden)))[:, 0]
 
@@ -55,15 +56,15 @@ class TreeDecoder:
         self.sublayers, self.model, self.encoded, self.device = sublayers, sublayers.model, encoded, encoded.device
         packing, rows = Packing(attention_mask, self.model.config.num_heads), encoded[attention_mask.bool()]
         attentions = [block.layer[1].EncDecAttention for block in self.model.decoder.block]
-        # For each layer, the keys and the values of the sentences, and of their trees' nodes.
+        # For each layer, the padded keys and values of the sentences whose trees are growing.
         with computing_in(torch.float32, self.device):
             self.source = [[*map(packing.pad, sublayers.project(rows, one.k, one.v))] for one in attentions]
-        self.cache: list[list[torch.Tensor]] = [[] for _ in attentions]
         self.source_bias = padding_bias(attention_mask)
-        # Where each growing tree is in those tensors.
         self.places = {sentence: sentence for sentence in range(len(encoded))}
-        # For each sentence and node, the cache slots of the node and its ancestors, from itself to the root.
-        self.lineages: list[dict[Path, list[int]]] = [{} for _ in encoded]
+        # For each layer, the packed keys and values of all nodes so far.
+        self.cache: list[list[torch.Tensor]] = [[] for _ in attentions]
+        # For each node, the rows in the cache of the node and its ancestors, from itself to the root.
+        self.lineages: dict[Node, list[int]] = {}
 
     def log_probs(self, forks: Sequence[Fork]) -> torch.Tensor:
         """For forks not asked about before, the softmax over each one's options, as (forks, most options).
@@ -85,63 +86,60 @@ class TreeDecoder:
     def _keep(self, sentences: Sequence[int]) -> None:
         if len(sentences) < _DROP_BELOW * len(self.places):
             kept = torch.tensor([self.places[sentence] for sentence in sentences], device=self.device)
-            for memory in (*self.source, *self.cache):
+            for memory in self.source:
                 memory[:] = [tensor.index_select(0, kept) for tensor in memory]
             self.source_bias = self.source_bias[kept]
             self.places = {sentence: place for place, sentence in enumerate(sentences)}
 
-    def _add_nodes(self, forks: Sequence[Fork]) -> list[tuple[int, Path]]:
-        """Give a slot to each fork and each of its new ancestors, and list them sentence by sentence."""
+    def _add_nodes(self, forks: Sequence[Fork]) -> list[Node]:
+        """Give a row to each fork and each of its new ancestors, and list them sentence by sentence."""
         nodes = []
         for sentence, path, _ in sorted(forks, key=lambda fork: fork.sentence):
-            lineages = self.lineages[sentence]
             for prefix in (path[:length] for length in range(len(path) + 1)):
-                if prefix not in lineages:
-                    lineages[prefix] = [len(lineages), *lineages.get(prefix[:-1], [])]
-                    nodes.append((sentence, prefix))
+                if (node := (sentence, prefix)) not in self.lineages:
+                    self.lineages[node] = [len(self.lineages), *self.lineages.get((sentence, prefix[:-1]), [])]
+                    nodes.append(node)
         return nodes
 
-    def _decode(self, nodes: Sequence[tuple[int, Path]]) -> torch.Tensor:
+    def _decode(self, nodes: Sequence[Node]) -> torch.Tensor:
         sublayers, decoder, config = self.sublayers, self.model.decoder, self.model.config
         start = config.decoder_start_token_id
         pieces = torch.tensor([path[-1] if path else start for _, path in nodes], device=self.device)
         places = torch.tensor([self.places[sentence] for sentence, _ in nodes], device=self.device)
-        lineages = self._padded([self.lineages[sentence][path] for sentence, path in nodes])
         counts = places.bincount(minlength=len(self.places))
         packing = Packing(torch.arange(int(counts.max()), device=self.device) < counts[:, None], config.num_heads)
-        slots, size = lineages[:, 0], int(lineages.max()) + 1
-        if cached := self.cache[0]:
-            size = max(size + -size % _CACHE_STEP, cached[0].shape[2])
-        bias = packing.pad(self._ancestor_bias(lineages, size).flatten(1))
-
-        def store(cache: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-            if lacking := size - cache.shape[2]:
-                cache = functional.pad(cache, (0, 0, 0, lacking))
-            cache[places, :, slots] = rows.unflatten(1, (config.num_heads, -1))
-            return cache
+        lineages = self._padded([self.lineages[node] for node in nodes])
+        bias, ancestors = self._ancestor_bias(lineages), lineages.clamp(min=0)
 
         hidden = sublayers.drop(decoder.embed_tokens(pieces).float())
         for block, cache, source in zip(decoder.block, self.cache, self.source, strict=True):
             own, cross, feed_forward = block.layer
             attention, normed = own.SelfAttention, sublayers.norm(own.layer_norm, hidden)
             queries, *memory = sublayers.project(normed, attention.q, attention.k, attention.v)
-            cache[:] = [*map(store, cache, memory)] if cache else map(packing.pad, memory)
-            hidden = hidden + sublayers.attend(attention, queries, cache, bias, packing)
+            cache[:] = map(self._appended, cache, memory) if cache else memory
+            hidden = sublayers.add(hidden, attention.o, sublayers.attend_to_rows(queries, cache, ancestors, bias))
 
             attention = cross.EncDecAttention
             (queries,) = sublayers.project(sublayers.norm(cross.layer_norm, hidden), attention.q)
-            hidden = hidden + sublayers.attend(attention, queries, source, self.source_bias, packing)
+            hidden = sublayers.add(hidden, attention.o, sublayers.attend(queries, source, self.source_bias, packing))
             hidden = sublayers.feed_forward(feed_forward, hidden)
         return sublayers.drop(sublayers.norm(decoder.final_layer_norm, hidden))
 
-    def _ancestor_bias(self, lineages: torch.Tensor, size: int) -> torch.Tensor:
-        """(nodes, heads, slots): T5's bias for the distance to each ancestor, and minus infinity elsewhere."""
+    def _appended(self, cache: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        """The cache with the newest nodes' rows. It grows in large steps, so that it is seldom copied."""
+        end = len(self.lineages)
+        if end > len(cache):
+            full, cache = cache, cache.new_empty(4 * end, cache.shape[1])
+            cache[: len(full)] = full
+        cache[end - len(rows) : end] = rows
+        return cache
+
+    def _ancestor_bias(self, lineages: torch.Tensor) -> torch.Tensor:
+        """(nodes, ancestors, heads): T5's bias for the distance to each ancestor, and minus infinity beyond the root."""
         depth = lineages.shape[1]
         attention = self.model.decoder.block[0].layer[0].SelfAttention
         by_distance = attention.compute_bias(1, depth, past_seen_tokens=depth - 1)[0, :, 0].flip(-1).T.float()
-        bias = by_distance.new_full((len(lineages), size + 1, by_distance.shape[1]), -torch.inf)
-        bias[torch.arange(len(lineages), device=self.device)[:, None], lineages] = by_distance
-        return bias[:, :size].mT  # The padding of `lineages`, -1, has landed in the extra slot.
+        return torch.where(lineages[:, :, None] < 0, -torch.inf, by_distance)
 
     def _padded(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
         width = max(map(len, rows))

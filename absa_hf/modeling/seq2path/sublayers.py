@@ -49,17 +49,23 @@ class Sublayers:
         return hidden * kept.sub_(last_dropped).to(hidden.dtype).div_(1 - rate)
 
     def attend(
-        self,
-        attention: Layer,
-        queries: torch.Tensor,
-        memory: Iterable[torch.Tensor],
-        bias: torch.Tensor,
-        packing: Packing,
+        self, queries: torch.Tensor, memory: Iterable[torch.Tensor], bias: torch.Tensor, packing: Packing
     ) -> torch.Tensor:
-        """Packed queries attend to `memory`, the padded keys and values. At these sizes, fused kernels are slower."""
+        """Packed queries attend to their sentences' padded keys and values. At these sizes, fused kernels are slower."""
         keys, values = memory
-        weights = self.drop((packing.pad(queries) @ keys.mT + bias).softmax(-1).to(values.dtype))
-        return self.drop(self.project(packing.pack(weights @ values), attention.o)[0])
+        return packing.pack(self._weights(packing.pad(queries) @ keys.mT + bias, -1) @ values)
+
+    def attend_to_rows(
+        self, queries: torch.Tensor, memory: Iterable[torch.Tensor], chosen: torch.Tensor, bias: torch.Tensor
+    ) -> torch.Tensor:
+        """Each query attends to a few packed keys and values of its own. `bias` is (queries, chosen rows, heads)."""
+        keys, values = (rows.index_select(0, chosen.flatten()).view(*bias.shape, -1) for rows in memory)
+        scores = keys.mul_(queries.unflatten(1, (1, bias.shape[2], -1))).sum(-1) + bias
+        return values.mul_(self._weights(scores, 1)[..., None]).sum(1).flatten(1)
+
+    def add(self, hidden: torch.Tensor, layer: Layer, rows: torch.Tensor, has_outliers: bool = False) -> torch.Tensor:
+        """The residual stream with a sublayer's last projection added."""
+        return hidden + self.drop(self.project(rows, layer, has_outliers=has_outliers)[0])
 
     def feed_forward(self, layer: Layer, hidden: torch.Tensor) -> torch.Tensor:
         dense, normed = layer.DenseReluDense, self.norm(layer.layer_norm, hidden)
@@ -69,7 +75,10 @@ class Sublayers:
         else:
             gate, linear = self.project(normed, dense.wi_0, dense.wi_1)
             inner = activation(gate.contiguous()) * linear
-        return hidden + self.drop(self.project(self.drop(inner), dense.wo, has_outliers=True)[0])
+        return self.add(hidden, dense.wo, self.drop(inner), has_outliers=True)
+
+    def _weights(self, scores: torch.Tensor, dim: int) -> torch.Tensor:
+        return self.drop(scores.softmax(dim).to(self.project.dtype))
 
 
 def padding_bias(attention_mask: torch.Tensor) -> torch.Tensor:
