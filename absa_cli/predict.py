@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
         return
     with _whole_or_nothing(output) as file:
         for record, tuples in zip(table.records.values(), found, strict=True):
-            line = json.dumps(_with_tuples(record, column, tuples), ensure_ascii=False, default=str)
+            line = json.dumps(_with_tuples(record, column, tuples), ensure_ascii=False)
             # Half of a surrogate pair has no UTF-8, but its escape is valid JSON.
             file.write(line.encode(errors="backslashreplace") + b"\n")
     if output:
@@ -63,13 +63,15 @@ def _read(source: str) -> Table:
     table = Table("stdin", read_lines(sys.stdin.buffer.read(), "stdin")) if source == "-" else read_table(Path(source))
     if not table.records:
         raise AbsaError(f"{table.name} has no reviews.")
-    return table
+    # JSON has no NaN, which other formats use for an empty cell.
+    plain = json.loads(json.dumps([*table.records.values()], default=str), parse_constant=lambda _: None)
+    return Table(table.name, dict(zip(table.records, plain, strict=True)))
 
 
 def _review(cell: Any, name: str) -> str:
     """A spreadsheet stores the review `10` as a number. It is a review without an opinion, not a mistake."""
     if isinstance(cell, list | dict):
-        raise AbsaError(f"{name} is {json.dumps(cell, default=str)[:60]}, which is not text.")
+        raise AbsaError(f"{name} is {json.dumps(cell)[:60]}, which is not text.")
     return checked_review(cell if cell is None else str(cell), name)
 
 

@@ -53,9 +53,13 @@ def new_model(
         raise AbsaError(f"Unknown architecture {architecture!r}. The architectures are {', '.join(ARCHITECTURES)}.")
     model_class, tokenizer_class = ARCHITECTURES[architecture]
     _model_type(backbone)
+    categories = list(categories)
     # The config speaks first about a task that it cannot do, before the parser is looked for.
-    syntax = settings.get("syntax", model_class.config_class(task=task, categories=list(categories)).syntax)
-    tokenizer = tokenizer_class.from_pretrained(backbone, task=task, categories=list(categories), syntax=syntax)
+    syntax = settings.get("syntax", model_class.config_class(task=task, categories=categories).syntax)
+    # Some backbones, BART among them, leave it to their own tokenizer class to name the special tokens.
+    stock = AutoTokenizer.from_pretrained(backbone)
+    labels = {"task": task, "categories": categories, "syntax": syntax}
+    tokenizer = tokenizer_class(tokenizer_object=stock.backend_tokenizer, **stock.special_tokens_map, **labels)
     return model_class.from_backbone(backbone, tokenizer, **settings), tokenizer
 
 

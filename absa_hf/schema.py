@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import product
 from typing import Any, NamedTuple
 
 SENTIMENTS = ("positive", "negative", "neutral")
@@ -58,11 +57,11 @@ class SentimentTuple:
         )
 
 
-def closest_pair(aspects: Iterable[Span | None], opinions: Iterable[Span | None]) -> tuple[Span | None, Span | None]:
-    """Settle which occurrences of two repeated terms are meant: the nearest to each other, then the first."""
+Pair = tuple[Span | None, Span | None]
+"""An aspect and an opinion."""
 
-    def distance(pair: tuple[Span | None, Span | None]) -> tuple[bool, int]:
-        aspect, opinion = pair
-        return (aspect.overlaps(opinion), aspect.gap(opinion)) if aspect and opinion else (False, 0)
 
-    return min(product(aspects, opinions), key=distance)
+def distance(pair: Pair) -> tuple[bool, int]:
+    """Of the occurrences of two repeated terms, those with the least distance are taken to be meant."""
+    aspect, opinion = pair
+    return (aspect.overlaps(opinion), aspect.gap(opinion)) if aspect and opinion else (False, 0)

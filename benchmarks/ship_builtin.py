@@ -9,8 +9,10 @@ import sys
 from pathlib import Path
 
 from safetensors.torch import load_file, save_file
+from transformers import AutoConfig
 
 from absa_hf import BUILTIN_MODEL
+from absa_hf.hub.model_card import write_model_card
 
 
 def main(checkpoint: str) -> None:
@@ -21,6 +23,7 @@ def main(checkpoint: str) -> None:
         settings = json.loads((source / name).read_text())
         del settings["auto_map"]
         (target / name).write_text(json.dumps(settings, indent=2) + "\n")
+    write_model_card(AutoConfig.from_pretrained(source), target)
     weights = {name: weight.half() for name, weight in load_file(source / "model.safetensors").items()}
     save_file(weights, target / "model.safetensors", {"format": "pt"})
     (target / "model.safetensors").chmod(0o644)

@@ -69,6 +69,7 @@ def backbones(tmp_path_factory):
         folders[name] = str(tmp_path_factory.mktemp(f"{name}-backbone"))
         model.save_pretrained(folders[name])
         transformers.AutoTokenizer.from_pretrained(vocabulary).save_pretrained(folders[name])
+    Path(folders["syngen"], "tokenizer_config.json").unlink()  # As on the Hub, where bart-base has none.
     return folders
 
 

@@ -68,6 +68,8 @@ def _term(labelled: Mapping[str, Any], name: str, text: str) -> TupleDict:
     if is_blank(term):
         if not span or span.start == span.end:
             return term_fields(name, None, text)
+        if name in labelled:
+            raise AbsaError(f"the {name} is empty but has offsets; clear them too if it is implicit")
         if not 0 <= span.start < span.end <= len(text):
             raise AbsaError(f"the {name}'s offsets {span.start} to {span.end} are not within its text")
         term = text[span.start : span.end]

@@ -87,6 +87,8 @@ def _nested_row(text_column: str, tuples_column: str, record: dict[str, Any]) ->
             tuples = json.loads(tuples)
         except json.JSONDecodeError:
             tuples = literal_eval(tuples)  # As pandas writes a list into a cell.
+    elif hasattr(tuples, "tolist"):  # An array, as pandas reads a list from Parquet.
+        tuples = tuples.tolist()
     tuples = [] if is_blank(tuples) else [tuples] if isinstance(tuples, Mapping) else tuples
     if not isinstance(tuples, list) or not all(isinstance(one, Mapping) for one in tuples):
         raise AbsaError('`tuples` must be a list of objects such as {"aspect": "soup", "sentiment": "positive"}.')

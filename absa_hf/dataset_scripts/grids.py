@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
+from statistics import median_high
 from typing import Any
 
 from ..errors import AbsaError
@@ -27,9 +28,9 @@ def delimited_records(text: str, name: str) -> Records:
             raise
         grid = _grid(text, name, delimiter=separator, quoting=csv.QUOTE_NONE)  # In such a file, quotes are just text.
     first = next((cells for cells in grid.values() if _extent(cells)), [])
-    if len(first) == 1 and first[0].strip().casefold() in REVIEW_NAMES and not _has_later_header(grid):
+    if len(first) == 1 and _is_one_column(first[0], grid):
         # Under a single heading, a separator can only be part of the review.
-        grid = {number: [separator.join(cells)] for number, cells in grid.items()}
+        grid = {number: [separator.join(cells)] for number, cells in grid.items() if cells}
     elif len(first) > 1 and all(cell.startswith(" ") for cell in first[1:]):
         grid = _grid(text, name, delimiter=separator, skipinitialspace=True)
     return grid_records(grid, name)
@@ -43,11 +44,13 @@ def grid_records(grid: Grid, name: str) -> Records:
     counts = Counter(extents.values())
     usual = max(counts, key=lambda extent: (counts[extent], extent))
     wide = [number for number, extent in extents.items() if extent >= usual]
-    named = (number for number in list(extents)[:10] if names_reviews(grid[number], exactly=True))
+    named = (number for number in list(extents)[:10] if _is_header(number, grid, extents))
     header = next(named, wide[0]) if not names_reviews(grid[wide[0]]) else wide[0]
-    below = {number: grid[number] for number in extents if number > header}
+    # In a single column, `""` is how a blank review is told from an empty line.
+    blank = [""] if len(grid[header]) == 1 else None
+    below = {n: cells for n, cells in grid.items() if n > header and (n in extents or cells == blank)}
     for number in below:
-        if extents[number] > len(grid[header]):
+        if extents.get(number, 0) > len(grid[header]):
             raise AbsaError(
                 f"{name}, line {number}: {extents[number]} cells under a header of {len(grid[header])}. "
                 "Put quotation marks around a cell that contains the separator."
@@ -84,8 +87,20 @@ def _grid(text: str, name: str, **dialect: Any) -> Grid:
     return grid
 
 
-def _has_later_header(grid: Grid) -> bool:
-    return any(len(cells) > 1 and names_reviews(cells, exactly=True) for cells in list(grid.values())[1:10])
+def _is_header(number: int, grid: Grid, extents: dict[int, int]) -> bool:
+    """Whether a row names a review column and is set off from any rows above, unlike data that says "feedback"."""
+    is_wider = all(extent < extents[number] for above, extent in extents.items() if above < number)
+    follows_a_gap = number - 1 not in extents and number + 1 in extents
+    has_number = any(str(cell).strip().isdecimal() for cell in grid[number])
+    return names_reviews(grid[number], exactly=True) and (is_wider or (follows_a_gap and not has_number))
+
+
+def _is_one_column(heading: str, grid: Grid) -> bool:
+    """Whether a lone first cell is the only heading, and not a title above the header."""
+    rows = [cells for cells in grid.values() if _extent(cells)]
+    if any(len(cells) > 1 and names_reviews(cells, exactly=True) for cells in rows[1:10]):
+        return False
+    return heading.strip().casefold() in REVIEW_NAMES or median_high(map(len, rows)) == 1
 
 
 def _extent(cells: list[Any]) -> int:

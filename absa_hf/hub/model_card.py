@@ -40,7 +40,9 @@ def _card(config: Any, model_id: str) -> str:
         "Threshold": config.threshold,
     }
     if scores := run.get("validation"):
-        facts["Validation precision, recall and F1"] = ", ".join(f"{value:.2f}" for value in scores.values())
+        facts["Validation precision, recall and F1"] = ", ".join(
+            f"{scores[name]:.2f}" for name in ("precision", "recall", "f1")
+        )
     rows = "\n".join(f"| {name} | {value} |" for name, value in facts.items() if value is not None)
     return f"""---
 {metadata.to_yaml()}

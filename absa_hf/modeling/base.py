@@ -71,8 +71,8 @@ class AbsaModel(InstalledCode, PreTrainedModel):
     syntax: SyntacticChannel | None
     # The loss is a mean over sentences, so Trainer must scale it for accumulation and for several processes.
     accepts_loss_kwargs = False
-    may_quantize = True
-    """Whether inference may use int8 where that is faster. Loading with a `dtype` of one's own turns it off."""
+    has_fixed_dtype = False
+    """Whether the user named a `dtype`. If not, inference takes the machine's fastest format."""
 
     @classmethod
     def from_backbone(cls, backbone: str, tokenizer: AbsaTokenizer, **settings: Any) -> Self:
@@ -95,7 +95,7 @@ class AbsaModel(InstalledCode, PreTrainedModel):
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Self:
         """As in transformers, but from safetensors only: loading never unpickles."""
         model = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs | {"use_safetensors": True})
-        model.may_quantize = kwargs.get("dtype") in (None, "auto")
+        model.has_fixed_dtype = kwargs.get("dtype") not in (None, "auto")
         return model
 
     def save_pretrained(self, save_directory: str | Path, is_main_process: bool = True, **kwargs: Any) -> None:
@@ -112,10 +112,10 @@ class AbsaModel(InstalledCode, PreTrainedModel):
         write_shim(folder)
         write_model_card(self.config, folder)
 
-    def _upload_modified_files(self, folder: str, repo_id: str, timestamps: dict[str, float], **kwargs: Any) -> None:
+    def _upload_modified_files(self, folder: str, repo_id: str, files_timestamps: Any, **kwargs: Any) -> Any:
         # A push has just replaced the card with a stock one, and would skip the extras as older than the save.
         write_model_card(self.config, folder, repo_id)
-        older = {name: time for name, time in timestamps.items() if not name.startswith(("import_absa", "model."))}
+        older = {name: at for name, at in files_timestamps.items() if not name.startswith(("import_absa", "model."))}
         return super()._upload_modified_files(folder, repo_id, older, **kwargs)
 
     def new_channel(self) -> SyntacticChannel | None:

@@ -62,8 +62,11 @@ class AbsaConfig(InstalledCode, PreTrainedConfig):
         self.check_task()
 
     def change(self, settings: dict[str, Any]) -> None:
-        """Set fields, refusing a name that is misspelt."""
+        """Set fields, refusing a misspelt name or the wrong kind of value."""
         for name, value in settings.items():
             if not hasattr(self, name):
                 raise AbsaError(f"The config of {self.model_type} has no field {name!r}.")
-            setattr(self, name, value)
+            kind = type(getattr(self, name))
+            if kind in (bool, int, float) and type(value) not in {kind, int if kind is float else kind}:
+                raise AbsaError(f"The field {name} takes a value such as {getattr(self, name)}, not {value!r}.")
+            setattr(self, name, float(value) if kind is float else value)

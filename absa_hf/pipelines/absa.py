@@ -17,7 +17,7 @@ from .extraction import Extractor, Findings
 
 MAX_REVIEW_CHARACTERS = 1_000_000
 # Reviews are read ahead up to either limit, so that their sentences can be sorted into batches.
-_CHUNK_REVIEWS = 256
+_CHUNK_REVIEWS = 512
 _CHUNK_CHARACTERS = 100_000
 
 
@@ -39,14 +39,12 @@ class AbsaPipeline(Pipeline):
         if not isinstance(model, AbsaModel) or not isinstance(tokenizer, AbsaTokenizer):
             raise AbsaError(f"{model.name_or_path} is not an absa-hf checkpoint. `absa train` makes one.")
         super().__init__(model, tokenizer, **kwargs)
-        if dtype in ("auto", None):
-            dtype = fast_dtype(self.device)
-            if model.dtype == torch.bfloat16 and dtype == torch.float32:
-                model.float()  # Exact, and faster than emulated bfloat16.
+        if dtype not in ("auto", None):
+            model.has_fixed_dtype = True
         else:
-            model.may_quantize = False
-            if dtype == torch.float32:
-                model.float()
+            dtype = model.dtype if model.has_fixed_dtype else fast_dtype(self.device)
+        if dtype == torch.float32:
+            model.float()  # Exact, and faster than emulated bfloat16.
         self.compute_dtype = dtype
 
     def __call__(self, inputs: Any, **options: Any) -> Any:
@@ -56,6 +54,8 @@ class AbsaPipeline(Pipeline):
         forward, postprocess = self._forward_params | forward, self._postprocess_params | postprocess
         if isinstance(inputs, Mapping | Set | pandas.DataFrame):
             raise TypeError(f"Pass a review, or a list or column of reviews, not a {type(inputs).__name__}.")
+        if isinstance(inputs, torch.utils.data.Dataset) and isinstance(inputs, Sized):  # Such as KeyDataset.
+            inputs = [inputs[i] for i in range(len(inputs))]
         if isinstance(inputs, str | bytes) or not isinstance(inputs, Iterable):
             return next(self._stream([self.preprocess(inputs)], forward, postprocess))
         reviews = (self.preprocess(review, position) for position, review in enumerate(inputs))

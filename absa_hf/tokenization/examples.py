@@ -1,10 +1,12 @@
 """From a labelled review to training examples: sentences with their gold tuples in words."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import product
 
-from ..schema import SENTIMENTS, Row, SentimentTuple, Span, TupleDict, closest_pair
+from ..schema import SENTIMENTS, Row, SentimentTuple, Span, TupleDict, distance
 from ..tasks import get_task
 from .sentences import Sentence, Word, split_sentences
 from .tokenizer import AbsaTokenizer
@@ -46,19 +48,20 @@ def make_examples(row: Row, tokenizer: AbsaTokenizer, report: LabelReport) -> li
     seen: set[SentimentTuple] = set()
     for labelled in row["tuples"]:
         try:
-            gold, is_guess = _in_characters(labelled, words, tokenizer)
+            readings = _readings(labelled, words, tokenizer)
+            gold = _likeliest(readings, examples, seen)
             if gold in seen:
                 raise _Unusable("it repeats another tuple")
             seen.add(gold)
             _place(gold, examples)
-            report.guessed += is_guess
+            report.guessed += len(readings) > 1
         except _Unusable as reason:
             report.unused[str(reason)] += 1
     return examples
 
 
-def _in_characters(labelled: TupleDict, words: Sequence[Word], tokenizer: AbsaTokenizer) -> tuple[SentimentTuple, bool]:
-    """The tuple with the offsets of whole words, and whether its terms could also stand elsewhere."""
+def _readings(labelled: TupleDict, words: Sequence[Word], tokenizer: AbsaTokenizer) -> list[SentimentTuple]:
+    """The tuple with the offsets of whole words, at each place where its terms could stand."""
     task = get_task(tokenizer.task)
     labels = {}
     for element, known in (("category", tokenizer.categories), ("sentiment", SENTIMENTS)):
@@ -70,8 +73,23 @@ def _in_characters(labelled: TupleDict, words: Sequence[Word], tokenizer: AbsaTo
         raise _Unusable("a term is implicit, which this model's pointers cannot express, though seq2path can")
     aspects = _occurrences(labelled, "aspect", words)
     opinions = _occurrences(labelled, "opinion", words) if "opinion" in task.elements else [None]
-    gold = SentimentTuple(*closest_pair(aspects, opinions), labels.get("category"), labels.get("sentiment"))
-    return gold, len(aspects) * len(opinions) > 1
+    return [
+        SentimentTuple(*pair, labels.get("category"), labels.get("sentiment")) for pair in product(aspects, opinions)
+    ]
+
+
+def _likeliest(
+    readings: list[SentimentTuple], examples: Sequence[Example], seen: set[SentimentTuple]
+) -> SentimentTuple:
+    """The closest pair that lies within one sentence and has not been given another sentiment."""
+    starts = [example.sentence.words[0].start for example in examples]
+
+    def doubt(one: SentimentTuple) -> tuple[object, ...]:
+        is_split = len({bisect_right(starts, span.start) for span in one.spans}) > 1
+        is_taken = any(replace(one, sentiment=other) in seen for other in SENTIMENTS if other != one.sentiment)
+        return is_split, is_taken, distance((one.aspect, one.opinion))
+
+    return min(readings, key=doubt)
 
 
 def _occurrences(labelled: TupleDict, term: str, words: Sequence[Word]) -> Sequence[Span | None]:

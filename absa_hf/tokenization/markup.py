@@ -8,10 +8,11 @@ LONGEST_RUN = 100
 
 _ATTRIBUTES = r"(?:\s[^<>=]{1,40}=[^<>]{0,2000})?\s?/?>"
 _NOISE = re.compile(
-    rf"(?P<line></?(?:br|p|div|li|ul|ol|tr|h[1-6]){_ATTRIBUTES})"
-    rf"|(?P<space></?(?:a|b|i|u|em|strong|span|font|img){_ATTRIBUTES}"
+    rf"(?P<line></?(?:br|hr|p|pre|div|blockquote|section|li|ul|ol|table|tbody|thead|tr|td|th|h[1-6]|html|body){_ATTRIBUTES})"
+    rf"|(?P<space></?(?:a|b|i|u|s|em|strong|small|big|sub|sup|code|mark|span|font|center|img){_ATTRIBUTES}"
     r"|https?://[^\s<>]+"
     r"|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff])"
+    r"|(?P<soft_hyphen>\xad|&shy;)"
     r"|(?P<entity>&(?:[a-z]{2,8}|#\d{2,6}|#x[0-9a-f]{2,5});)",
     re.IGNORECASE,
 )
@@ -29,6 +30,8 @@ def readable(text: str) -> tuple[str, list[int]]:
 
 
 def _reading(noise: re.Match[str]) -> str:
+    if noise["soft_hyphen"]:
+        return ""
     if noise["entity"]:
         return html.unescape(noise[0]) or " "
     return "\n\n" if noise["line"] else " "

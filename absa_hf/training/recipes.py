@@ -10,6 +10,7 @@ from transformers import TrainingArguments
 from ..hardware import fast_dtype
 
 _MIN_EPOCHS, _MAX_EPOCHS = 3, 60
+_MOST_CHECKPOINTS = 12
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,8 @@ class Recipe:
             use_cpu=not has_accelerator,
             dataloader_pin_memory=has_accelerator,
             logging_strategy="epoch",
-            save_strategy="epoch",
+            save_strategy="epoch" if epochs <= _MOST_CHECKPOINTS else "steps",
+            save_steps=1 / _MOST_CHECKPOINTS,
             save_total_limit=2,
             seed=seed,
             report_to="none",
@@ -49,5 +51,5 @@ class Recipe:
 
 RECIPES = {
     "seq2path": Recipe("google/flan-t5-base", 1e-3, batch_size=16, epochs=9, steps=(100, 2500), average_from=0.55),
-    "syngen": Recipe("facebook/bart-base", 1e-4, batch_size=16, epochs=30, steps=(400, 5000), average_from=1 / 3),
+    "syngen": Recipe("facebook/bart-base", 1e-4, batch_size=16, epochs=24, steps=(400, 5000), average_from=1 / 3),
 }

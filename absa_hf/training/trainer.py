@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
-from transformers import Trainer, TrainingArguments
+from transformers import Trainer, TrainerControl, TrainingArguments
 from transformers.trainer import TRAINER_STATE_NAME, TRAINING_ARGS_NAME
 from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, IntervalStrategy, SaveStrategy
@@ -36,7 +36,7 @@ class AbsaTrainer(Trainer):
     """A `Trainer` for rows of `{"text": ..., "tuples": [...]}`.
 
     It mines negatives for a model that learns from them. Given an `eval_dataset`, it ends with the weights and the
-    threshold that had the best F1 there, judged each epoch unless `args` sets another `eval_strategy`.
+    threshold that had the best F1 there, judged each epoch unless `args` sets `eval_strategy` or `save_steps`.
 
     Args:
         processing_class: the model's tokenizer. May be left out if `data_collator` is given.
@@ -47,6 +47,8 @@ class AbsaTrainer(Trainer):
     Attributes:
         label_report: how many gold tuples of `train_dataset` the model cannot learn from, and why.
     """
+
+    control: TrainerControl
 
     def __init__(
         self,
@@ -66,11 +68,8 @@ class AbsaTrainer(Trainer):
         if tokenizer is None:
             raise AbsaError("AbsaTrainer needs the model's tokenizer: pass it as processing_class.")
         self.mining_points = mining_points if tokenizer.uses_negatives else ()
-        self.average_from, self.average, self.graph_learning_rate = (
-            average_from,
-            WeightAverage(model),
-            graph_learning_rate,
-        )
+        self.average_from, self.average = average_from, WeightAverage(model)
+        self.graph_learning_rate = graph_learning_rate
         self.label_report = LabelReport()
         rows = [] if train_dataset is None else train_dataset
         self.examples = [example for row in rows for example in make_examples(row, tokenizer, self.label_report)]
@@ -143,7 +142,7 @@ class AbsaTrainer(Trainer):
     def _maybe_log_save_evaluate(self, *args: Any, **kwargs: Any) -> None:
         is_late = self.average_from is not None and self.state.global_step > self.average_from * self.state.max_steps
         is_judged = self.control.should_evaluate or self.control.should_save
-        with self.average.updated_in_model() if is_late and is_judged else nullcontext():
+        with self.average.updated_in_model(self.state.global_step) if is_late and is_judged else nullcontext():
             super()._maybe_log_save_evaluate(*args, **kwargs)
 
     def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
@@ -205,7 +204,9 @@ def _selecting_on_f1(args: TrainingArguments, has_validation: bool) -> TrainingA
     args.remove_unused_columns, args.use_cache = False, True
     if has_validation:
         if args.eval_strategy == IntervalStrategy.NO:
-            args.eval_strategy = IntervalStrategy.EPOCH
+            is_paced = args.save_strategy == SaveStrategy.STEPS and args.save_steps != TrainingArguments.save_steps
+            args.eval_strategy = IntervalStrategy.STEPS if is_paced else IntervalStrategy.EPOCH
+            args.eval_steps = args.save_steps
         args.save_strategy, args.save_steps = SaveStrategy(args.eval_strategy.value), args.eval_steps or args.save_steps
         args.load_best_model_at_end, args.metric_for_best_model, args.greater_is_better = True, "f1", True
     return args

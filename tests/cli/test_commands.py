@@ -41,6 +41,12 @@ def test_predict_writes_a_line_for_each_row(absa_command, checkpoint, tmp_path):
     assert lines[0] == {"id": "007", "Review": ROWS[0]["text"], "input_tuples": "NA", "text_column": "Review"}
 
 
+def test_nan_is_a_missing_value(absa_command, taught, tmp_path):
+    (tmp_path / "in.jsonl").write_text('{"text": NaN, "stars": NaN}\n{"text": "Good soup", "stars": 5}')
+    first = absa_command("predict", "in.jsonl", "--model", taught())[1].splitlines()[0]
+    assert first == '{"text": null, "stars": null, "tuples": [], "text_column": "text"}'
+
+
 def test_predict_in_a_pipe(taught):
     output = run(ABSA, "predict", "-", "--model", taught(), input="\n".join([*texts(ROWS), "", "\x1b[31m\x9b"]))
     lines = [json.loads(line) for line in output.split("\n")[:-1]]
@@ -89,7 +95,8 @@ def test_evaluate(absa_command, checkpoint, tmp_path):
 def test_train_then_evaluate_on_a_benchmark(absa_command, backbones, data_folder, tmp_path):
     options = ["--model", "syngen", "--backbone", backbones["syngen"], "--set", "syntax=false", "--task", "uabsa"]
     status, _, messages = absa_command("train", "15res", "--output", "out", "--epochs", 1, *options)
-    assert status == 0 and "repeats another tuple" in messages and "Validation F1" in messages
+    assert status == 0, messages
+    assert "repeats another tuple" in messages and "Validation F1" in messages
     assert "Xu et al. (2020)" in (tmp_path / "out/README.md").read_text()
     status, output, _ = absa_command("evaluate", "15res", "--model", "out", "--task", "uabsa", "--json")
     assert status == 0 and json.loads(output).keys() == {"precision", "recall", "f1"}

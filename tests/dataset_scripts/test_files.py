@@ -55,6 +55,19 @@ def test_xlsx_parquet_and_json(tmp_path):
         assert list(read_table(path).records.values()) == RECORDS
 
 
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+def test_a_row_that_says_feedback_is_not_the_header(tmp_path, gap):
+    rows = ["type,message", "complaint,The soup was cold", "feedback,Great pizza here", "complaint,A rude waiter"]
+    table = read(tmp_path, "a.csv", gap.join(rows))
+    assert (table.review_column(), len(table.records)) == ("message", 3)
+
+
+def test_a_single_column_as_pandas_writes_it(tmp_path):
+    reviews = ["Good soup", "Nice place; slow service", "", "Cheap, too", "Fine"]
+    table = read(tmp_path, "a.csv", pandas.DataFrame({"message": reviews}).to_csv(index=False))
+    assert [record["message"] for record in table.records.values()] == reviews
+
+
 def test_commas_under_a_single_heading_are_text(tmp_path):
     table = read(tmp_path, "a.csv", "review\nGood soup, bad bread\nNice, warm\nFine")
     assert [record["review"] for record in table.records.values()] == ["Good soup, bad bread", "Nice, warm", "Fine"]

@@ -156,3 +156,14 @@ def test_a_named_task_keeps_only_its_elements():
 def test_data_that_fits_no_task(tmp_path, content, message):
     with pytest.raises(AbsaError, match=message):
         read(tmp_path, "a.csv", content)
+
+
+def test_a_dataframe_from_parquet(tmp_path):
+    rows = [{"text": TEXT, "tuples": [SOUP | NEGATIVE]}, {"text": "No opinion", "tuples": []}]
+    pandas.DataFrame(rows).to_parquet(tmp_path / "a.parquet")
+    assert load_data(pandas.read_parquet(tmp_path / "a.parquet"))["train"].to_list() == rows
+
+
+def test_an_emptied_term_is_not_restored_from_its_offsets():
+    with pytest.raises(AbsaError, match="the aspect is empty but has offsets"):
+        load_data([{"text": TEXT, "tuples": [SOUP | NEGATIVE | {"aspect": None}]}])

@@ -6,6 +6,7 @@ import datasets
 import evaluate
 import pytest
 from huggingface_hub import ModelCard
+from transformers import AutoModel
 
 import absa_hf
 from tests.support import ABSA, LESSONS, assert_same, lessons, python, run, texts, write_jsonl
@@ -79,6 +80,13 @@ def test_train_checks_the_login_before_it_trains(hub, taught, tmp_path, token, m
     assert done.returncode == 1
     assert message in done.stderr and done.stderr.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+def test_the_card_gives_each_score_its_name(checkpoint, tmp_path):
+    model = AutoModel.from_pretrained(checkpoint)
+    model.config.training_run["validation"] = {"f1": 3.0, "precision": 1.0, "recall": 2.0}
+    model.save_pretrained(tmp_path)
+    assert "| Validation precision, recall and F1 | 1.00, 2.00, 3.00 |" in (tmp_path / "README.md").read_text()
 
 
 def test_a_save_keeps_a_readme_that_a_person_wrote(absa, tmp_path):

@@ -129,6 +129,30 @@ def test_a_model_taught_thirty_tuples_returns_all_thirty(untrained, teach):
     assert len(found) == 30 and unscored(found) == unscored(rows[0]["tuples"])
 
 
+@pytest.mark.parametrize("text", ["soup " * 80, "a" * 3000, " ".join(f"w{n}" for n in range(80))], ids=len)
+def test_a_model_with_nothing_to_say_grows_a_small_tree(untrained, text):
+    model, tokenizer = untrained()
+    forks = []
+
+    def count(prefix, scores):
+        forks.append(prefix.shape[1])
+        return scores
+
+    model.generate(**tokenizer([text], return_tensors="pt"), logits_processor=[count])
+    assert 0 < len(forks) < 5000 and max(forks) <= 100
+
+
+def test_a_processor_can_tell_the_sentences_apart(taught):
+    absa, sentences = pipeline("absa", model=taught()), texts(lessons())[:1] * 2
+    everything, soup = range(absa.model.config.vocab_size), absa.tokenizer.pieces(["soup"])[0][0]
+    output = absa.model.generate(
+        **absa.tokenizer(sentences, return_tensors="pt"),
+        prefix_allowed_tokens_fn=lambda row, _: [piece for piece in everything if not row or piece != soup],
+    )
+    aspects = [[one["aspect"] for one in tuples] for tuples in absa.tokenizer.decode_tuples(output, sentences)]
+    assert aspects == [["soup", "waiter"], ["waiter"]]
+
+
 def test_the_processors_work_under_the_stock_generate(taught):
     absa = pipeline("absa", model=taught(), dtype=torch.float32)
     inputs, config = absa.tokenizer(["Our bread wasn't special."], return_tensors="pt"), absa.model.config
@@ -181,7 +205,7 @@ def test_inference_follows_a_change_of_the_weights(untrained, rank):
     inputs = tokenizer(["Good soup"], return_tensors="pt")
 
     def found(model):
-        return tokenizer.decode_tuples(model.generate(**inputs, threshold=0.0, floor=1.0), ["Good soup"])
+        return tokenizer.decode_tuples(model.generate(**inputs, threshold=0.0, floor=5.0), ["Good soup"])
 
     optimizer = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad], 0.01, fused=True)
     model(**DataCollatorForAbsa(tokenizer)(lessons())).loss.backward()

@@ -1,11 +1,12 @@
 from pathlib import Path
 
 import pytest
+import torch
 from safetensors.torch import load_file
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
 import absa_hf
-from tests.support import HARD_INPUTS, assert_same, assert_valid
+from tests.support import HARD_INPUTS, assert_same, assert_valid, lessons, python, texts
 
 REVIEW = "The rolls were big, but the sashimi wasn't fresh."
 
@@ -26,6 +27,26 @@ def test_generate_agrees_with_the_pipeline(builtin):
     for beams in (None, 6):
         output = model.generate(**tokenizer([REVIEW], padding=True, return_tensors="pt"), num_beams=beams)
         assert_same(tokenizer.decode_tuples(output, [REVIEW]), [builtin(REVIEW)], tolerance=0.03)
+
+
+def test_the_default_number_format_stays_close_to_float32(builtin):
+    reviews = [REVIEW, *texts(lessons()[:2])]
+    exact = pipeline("absa", dtype=torch.float32)
+    assert_same(builtin(reviews), exact(reviews), tolerance=0.08)
+    assert_same(exact(reviews), [exact(review) for review in reviews])
+
+
+def test_a_cpu_without_avx512_computes_in_float32():
+    code = """
+import absa_hf, transformers
+from absa_hf.modeling.seq2path.projections import projector_for
+import torch
+absa = transformers.pipeline("absa", device="cpu")
+with torch.no_grad():
+    print(absa("Great soup.")[0]["aspect"], absa.compute_dtype, projector_for(absa.model).int8)
+"""
+    env = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
+    assert python(code, env=env) == "soup torch.float32 False\n"
 
 
 def test_the_hard_inputs_keep_their_offsets(builtin):

@@ -4,9 +4,11 @@ import datasets
 import numpy
 import pandas
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import pipeline
+from transformers.pipelines.pt_utils import KeyDataset
 
 from absa_hf import AbsaError
 from tests.support import HARD_INPUTS, assert_same, assert_valid, lessons, texts
@@ -111,3 +113,12 @@ def test_batching_and_order_change_nothing_in_float32(absa, reviews, batch_size,
     alone = {review: absa(review, threshold=0.0, batch_size=1) for review in reviews}
     rng.shuffle(reviews)
     assert_same(absa(reviews, threshold=0.0, batch_size=batch_size), [alone[review] for review in reviews])
+
+
+def test_a_key_dataset(absa):
+    assert absa(KeyDataset(lessons(), "text")) == absa(texts(lessons()))
+
+
+def test_a_dtype_given_to_the_model_holds(checkpoint):
+    absa = pipeline("absa", model=checkpoint, model_kwargs={"dtype": torch.float32})
+    assert absa.compute_dtype == torch.float32

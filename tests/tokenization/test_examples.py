@@ -70,3 +70,16 @@ def test_no_text_can_spell_a_reserved_piece(tokenizer):
     *pieces, end = tokenizer("a | b ｜ </s> ＜/s＞ <pad> ＜extra_id_0＞ \ufffd")["input_ids"]
     assert end == tokenizer.eos_token_id
     assert not {tokenizer.separator_id, tokenizer.implicit_id, tokenizer.pad_token_id, end} & set(pieces)
+
+
+def test_a_repeated_term_is_taken_within_its_sentence(untrained):
+    text = "I love pizza. But cold and soggy is how this pizza arrived."
+    row = {"text": text, "tuples": [{"aspect": "pizza", "opinion": "cold", "sentiment": "negative"}]}
+    assert [len(example.gold) for example in make_examples(row, untrained()[1], LabelReport())] == [0, 1]
+
+
+def test_two_sentiments_go_to_two_occurrences(untrained):
+    tuples = [{"aspect": "pizza", "sentiment": sentiment} for sentiment in ("positive", "negative")]
+    row = {"text": "The pizza was great. Next day the pizza was cold.", "tuples": tuples}
+    examples = make_examples(row, untrained(task="uabsa")[1], LabelReport())
+    assert [[one.sentiment for one in example.gold] for example in examples] == [["positive"], ["negative"]]

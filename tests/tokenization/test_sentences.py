@@ -58,3 +58,8 @@ def test_exactly_one_window_answers_for_each_near_pair(length):
                 is_inside = a >= 0 and o < len(window.words)
                 owners += is_inside and window.owns(SentimentTuple(Span(a, a + 1), Span(o, o + 1)))
             assert owners == 1
+
+
+def test_table_tags_and_soft_hyphens_are_not_read():
+    (sentence,) = split_sentences("<td>De\xadlicious soup</td>")
+    assert sentence.words == (("Delicious", 4, 14), ("soup", 15, 19))

@@ -12,10 +12,10 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from ...errors import AbsaError
 from ..base import AbsaModel, AbsaOutput, Batch
-from .grammar import Path
+from .grammar import Path, PathGrammar
 from .processors import ConstrainedPathLogitsProcessor, DiscriminativePruningLogitsProcessor
 from .scoring import step_log_probs
-from .search import ScoredPath, tree_search
+from .search import ScoredPath, cutoff, tree_search
 from .stacks import Fork, TreeDecoder
 
 
@@ -72,13 +72,15 @@ class PathGeneration:
         processors = [one for one in logits_processor if not isinstance(one, ConstrainedPathLogitsProcessor)]
 
         def adjust(fork: Fork, log_probs: list[float]) -> list[float]:
-            prefix = input_ids.new_tensor([[self.config.decoder_start_token_id, *fork.path]])
-            scores = torch.full((1, self.config.vocab_size), -torch.inf, device=prefix.device)
-            scores[0, fork.options] = scores.new_tensor(log_probs)
-            return LogitsProcessorList(processors)(prefix, scores)[0, fork.options].tolist()
+            # A processor tells sentences apart by their row, so it gets a row for each.
+            rows = len(self.grammars)
+            prefix = input_ids.new_tensor([self.config.decoder_start_token_id, *fork.path]).repeat(rows, 1)
+            scores = torch.full((rows, self.config.vocab_size), -torch.inf, device=prefix.device)
+            scores[:, fork.options] = scores.new_tensor(log_probs)
+            return LogitsProcessorList(processors)(prefix, scores)[fork.sentence, fork.options].tolist()
 
         paths = tree_search(self.decoder, self.grammars, self.floor, adjust if processors else None)
-        return [self._ranked(sentence) for sentence in paths]
+        return list(map(self._ranked, self.grammars, paths))
 
     def _rescore(self, paths: Sequence[tuple[int, Path]]) -> list[list[ScoredPath]]:
         """The model's own probabilities for the beams' paths and their verdicts, from one pass over their trees."""
@@ -90,12 +92,12 @@ class PathGeneration:
             for (i, path), end in zip(paths, accumulate(len(path) + 1 for _, path in paths), strict=True):
                 *own, verdict = log_probs[end - len(path) - 1 : end]
                 scored[i].append(ScoredPath(sum(own), path, math.exp(verdict)))
-        return [self._ranked(sentence) for sentence in scored]
+        return list(map(self._ranked, self.grammars, scored))
 
-    def _ranked(self, paths: Sequence[ScoredPath]) -> list[ScoredPath]:
+    def _ranked(self, grammar: PathGrammar, paths: Sequence[ScoredPath]) -> list[ScoredPath]:
         """The paths above the floor, the most probable as a true tuple first."""
-        best = max((path.log_prob for path in paths), default=0.0)
-        above = (path for path in paths if path.log_prob >= best - self.floor)
+        least = cutoff(grammar, max((path.log_prob for path in paths), default=0.0), self.floor)
+        above = (path for path in paths if path.log_prob >= least)
         return sorted(above, key=lambda path: -path.log_prob_with(True))
 
     def _output(self, sequences: torch.Tensor, scores: torch.Tensor, paths: list[list[ScoredPath]]) -> AbsaOutput:

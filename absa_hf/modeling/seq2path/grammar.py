@@ -5,11 +5,11 @@ of whole words of the sentence, or the piece for an implicit term. So every fini
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, product
 
 import torch
 
-from ...schema import SENTIMENTS, SentimentTuple, Span, closest_pair
+from ...schema import SENTIMENTS, SentimentTuple, Span, distance
 from ...tasks import get_task
 from .configuration import Seq2PathConfig
 
@@ -113,7 +113,8 @@ class PathGrammar:
         """The tuple that a path spells, given up to its verdict."""
         *parts, ending = self.format.split(path)
         fields = dict(zip(self.format.fields, parts, strict=True))
-        aspect, opinion = closest_pair(self._spans(fields.get("aspect")), self._spans(fields.get("opinion")))
+        pairs = product(self._spans(fields.get("aspect")), self._spans(fields.get("opinion")))
+        aspect, opinion = min(pairs, key=distance)
         category = next(
             (name for name, pieces in self.format.categories.items() if pieces == fields.get("category")), None
         )

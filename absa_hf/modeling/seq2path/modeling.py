@@ -89,7 +89,7 @@ class Seq2PathT5(AbsaModel, T5ForConditionalGeneration):
         kwargs |= {"dtype": fast_dtype() if dtype in (None, "auto") else dtype}
         kwargs.setdefault("generation_config", GenerationConfig.from_model_config(config))
         model = super().from_pretrained(backbone, config=bare, **kwargs)
-        model.may_quantize = dtype in (None, "auto")
+        model.has_fixed_dtype = dtype not in (None, "auto")
         add_adapter(model)
         model.config.syntax = config.syntax
         model.syntax = model.new_channel()

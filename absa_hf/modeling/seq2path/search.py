@@ -8,11 +8,10 @@ from typing import NamedTuple
 from .grammar import Path, PathGrammar
 from .stacks import Fork, TreeDecoder
 
-# An untrained model finds all paths about equally likely, and a sentence has millions. So a tree may grow this many
-# forks for each word, far more than a trained model needs, and then only finishes its few best leaves.
-FORKS_PER_WORD = 48
-MIN_FORKS = 1024
-_LEAVES_TO_FINISH = 8
+# Three times what the longest labelled tuples need. Only junk leads a model further, a pass for each piece.
+MAX_PATH_PIECES = 96
+_WORDS_PER_TUPLE = 3
+_SHORTEST_SENTENCE = 12
 # A pass of the decoder costs about the same for one fork as for this many. The spare room goes to forks that later
 # rounds will probably ask about, which saves those rounds their passes.
 _FORKS_FOR_FREE = 16
@@ -30,6 +29,16 @@ class ScoredPath(NamedTuple):
 
     def log_prob_with(self, verdict: bool) -> float:
         return self.log_prob + math.log(max(self.p_true if verdict else 1 - self.p_true, 1e-30))
+
+
+def cutoff(grammar: PathGrammar, best: float, floor: float) -> float:
+    """The least log-probability of a path that counts, in a sentence whose best path has `best`.
+
+    A model that finds nothing to say spreads its belief over thousands of paths. So `best` counts as no lower than
+    the share that each path would have in a sentence packed with tuples.
+    """
+    words = max(len(grammar.bounds) - 1, _SHORTEST_SENTENCE)
+    return max(best, math.log(_WORDS_PER_TUPLE / words)) - floor
 
 
 def tree_search(
@@ -52,7 +61,6 @@ class _Tree:
 
     def __init__(self, sentence: int, grammar: PathGrammar, floor: float, adjust: Adjust | None) -> None:
         self.sentence, self.grammar, self.floor, self.adjust = sentence, grammar, floor, adjust
-        self.budget = max(FORKS_PER_WORD * len(grammar.bounds), MIN_FORKS)
         self.leaves: list[tuple[float, Path]] = [(0.0, ())]  # A heap, by negative log-probability.
         self.ripe: list[tuple[float, Fork]] = []
         self.answers: dict[Path, list[float]] = {}
@@ -90,8 +98,7 @@ class _Tree:
         """Remove the leaves above the floor, and return the forks that they lead to."""
         ripe: list[tuple[float, Fork]] = []
         best = max((path.log_prob for path in self.finished), default=-math.inf)
-        self.leaves = heapq.nsmallest(max(self.budget, _LEAVES_TO_FINISH), self.leaves)
-        while self.leaves and -self.leaves[0][0] >= best - self.floor:
+        while self.leaves and -self.leaves[0][0] >= cutoff(self.grammar, best, self.floor):
             cost, path = heapq.heappop(self.leaves)
             fork = self._fork(path)
             if len(fork.options) == 1:
@@ -99,7 +106,6 @@ class _Tree:
             else:
                 best = max(best, -cost)
                 ripe.append((-cost, fork))
-        self.budget -= len(ripe)
         return ripe
 
     def _grow(self, log_prob: float, fork: Fork, option_log_probs: list[float]) -> None:
@@ -109,5 +115,5 @@ class _Tree:
             self.finished.append(ScoredPath(log_prob, fork.path, min(math.exp(option_log_probs[0]), 1.0)))
             return
         for piece, step in zip(fork.options, option_log_probs, strict=True):
-            if step > -math.inf:
+            if step > -math.inf and len(fork.path) < MAX_PATH_PIECES:
                 heapq.heappush(self.leaves, (-(log_prob + step), (*fork.path, piece)))

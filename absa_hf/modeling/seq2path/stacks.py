@@ -135,7 +135,7 @@ class TreeDecoder:
         return cache
 
     def _ancestor_bias(self, lineages: torch.Tensor) -> torch.Tensor:
-        """(nodes, ancestors, heads): T5's bias for the distance to each ancestor, and minus infinity beyond the root."""
+        """(nodes, ancestors, heads): T5's bias for the distance to each ancestor, and minus infinity past the root."""
         depth = lineages.shape[1]
         attention = self.model.decoder.block[0].layer[0].SelfAttention
         by_distance = attention.compute_bias(1, depth, past_seen_tokens=depth - 1)[0, :, 0].flip(-1).T.float()

@@ -10,7 +10,7 @@ import torch
 from torch.nn import functional
 from transformers import T5ForConditionalGeneration
 
-from ..projections import Layer, projector_for
+from .projections import Layer, projector_for
 
 
 class Packing:
@@ -51,7 +51,7 @@ class Sublayers:
     def attend(
         self, queries: torch.Tensor, memory: Iterable[torch.Tensor], bias: torch.Tensor, packing: Packing
     ) -> torch.Tensor:
-        """Packed queries attend to their sentences' padded keys and values. At these sizes, fused kernels are slower."""
+        """Packed queries attend to their sentences' padded keys and values. Fused kernels are slower at this size."""
         keys, values = memory
         return packing.pack(self._weights(packing.pad(queries) @ keys.mT + bias, -1) @ values)
 

@@ -72,7 +72,7 @@ class SynGenBartForPointerGeneration(AbsaModel, BartPreTrainedModel, GenerationM
     @classmethod
     def from_backbone(cls, backbone: str, tokenizer: AbsaTokenizer, **settings: Any) -> Self:
         config = cls.backbone_config(backbone, tokenizer, settings)
-        model = cls.from_pretrained(backbone, config=config, generation_config=GenerationConfig(), dtype=torch.float32)
+        model = cls.from_pretrained(backbone, config=config, generation_config=GenerationConfig()).float()
         with torch.no_grad():
             for embedding, pieces in zip(model.sentiment_embeddings, tokenizer.pieces(SENTIMENTS), strict=True):
                 embedding.copy_(model.model.shared(torch.tensor(pieces)).mean(0))
@@ -80,6 +80,8 @@ class SynGenBartForPointerGeneration(AbsaModel, BartPreTrainedModel, GenerationM
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Self:
+        # On a CPU, the backward pass of fused attention is slow in bfloat16.
+        kwargs.setdefault("attn_implementation", "eager")
         model = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         model.model.shared.requires_grad_(False)
         return model

@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from ..hardware import fast_dtype, has_fast_int8
+from ...hardware import fast_dtype, has_fast_int8
 
 Layer = Any
 """A part of a stock model. Its attributes are made at run time, out of a type checker's sight."""
@@ -71,7 +71,7 @@ def projector_for(model: Layer) -> Projector:
     if model.training or torch.is_grad_enabled():
         _frozen.pop(model, None)
         return Projector(dtype)
-    int8 = model.may_quantize and dtype == fast_dtype(device) and has_fast_int8(device)
+    int8 = not model.has_fixed_dtype and dtype == fast_dtype(device) and has_fast_int8(device)
     versions = {weight.data_ptr(): 0 if weight.is_inference() else weight._version for weight in parameters}
     kept = _frozen.get(model)
     if kept is None or (kept.dtype, kept.int8, kept.versions) != (dtype, int8, versions):
