@@ -1,6 +1,7 @@
 """What one could build without this package. None of its code is in a timed path here."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,28 +12,27 @@ T5, BART = "google/flan-t5-base", "facebook/bart-base"
 T5_BEAMS, T5_STEPS, BART_BEAMS = 6, 10, 4
 
 
-class CTranslate2:
-    """Flan-T5 in int8."""
+@cache
+def _translator(folder: Path) -> tuple[Any, Any]:
+    import ctranslate2
 
-    def __init__(self, folder: Path) -> None:
-        import ctranslate2
+    if not folder.exists():
+        ctranslate2.converters.TransformersConverter(T5).convert(str(folder), quantization="int8")
+    translator = ctranslate2.Translator(str(folder), compute_type="int8", intra_threads=torch.get_num_threads())
+    return translator, AutoTokenizer.from_pretrained(T5)
 
-        if not folder.exists():
-            ctranslate2.converters.TransformersConverter(T5).convert(str(folder), quantization="int8")
-        self.translator = ctranslate2.Translator(
-            str(folder), compute_type="int8", intra_threads=torch.get_num_threads()
-        )
-        self.tokenizer = AutoTokenizer.from_pretrained(T5)
 
-    def __call__(self, sentences: Sequence[str], batch_size: int) -> None:
-        self.translator.translate_batch(
-            [encoding.tokens for encoding in self.tokenizer(sentences).encodings],
-            max_batch_size=batch_size,
-            beam_size=T5_BEAMS,
-            num_hypotheses=T5_BEAMS,
-            min_decoding_length=T5_STEPS,
-            max_decoding_length=T5_STEPS,
-        )
+def by_ctranslate2(folder: Path, sentences: Sequence[str], batch_size: int) -> None:
+    """Flan-T5 in int8. Call it in a process of its own: two OpenMP pools in one process slow each other."""
+    translator, tokenizer = _translator(folder)
+    translator.translate_batch(
+        [encoding.tokens for encoding in tokenizer(sentences).encodings],
+        max_batch_size=batch_size,
+        beam_size=T5_BEAMS,
+        num_hypotheses=T5_BEAMS,
+        min_decoding_length=T5_STEPS,
+        max_decoding_length=T5_STEPS,
+    )
 
 
 class Stock:

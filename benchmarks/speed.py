@@ -14,14 +14,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import torch
 from matplotlib.figure import Figure
-from peers import BART, BART_BEAMS, T5, T5_BEAMS, T5_STEPS, CTranslate2, Stock
+from peers import BART, BART_BEAMS, T5, T5_BEAMS, T5_STEPS, Stock, by_ctranslate2
 from run import hardware
 from transformers import pipeline
 
@@ -60,18 +62,24 @@ def sentences(count: int) -> list[str]:
     return random.Random(0).sample(texts, count)
 
 
-def many_sentences(_: argparse.Namespace) -> Figures:
-    """Sentences a second. The stock model gets fewer, since it takes so long."""
-    texts, few = sentences(400), 32
-    absa, ctranslate2, stock = pipeline("absa"), CTranslate2(ROOT / "runs/ctranslate2"), Stock(T5)
-    absa("Warm up.")
-    times = in_turns(
-        ours=partial(absa, texts),
-        ctranslate2=at_best_batch_size(partial(ctranslate2, texts), [16, 32, 64, 128]),
-    )
-    by_stock = partial(stock.generate, texts[:few], [T5_STEPS] * few, T5_BEAMS)
-    rates = {name: len(texts) / time for name, time in times.items()}
-    return rates | {"stock": few / min(seconds(partial(by_stock, size)) for size in (8, 16))}
+def many_sentences(_arguments: argparse.Namespace) -> Figures:
+    """Sentences a second, with new ones in each round. The stock model gets fewer, since it takes so long."""
+    count, rounds, few = 380, 3, 24
+    texts, absa = sentences(count * rounds), pipeline("absa")
+    ours, theirs = (iter([texts[at::rounds] for at in range(rounds)]) for _ in range(2))
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+
+        def ctranslate2(batch: list[str], size: int) -> None:
+            process.submit(by_ctranslate2, ROOT / "runs/ctranslate2", batch, size).result()
+
+        warm_up = list(absa_hf.load_benchmark("14res")["validation"]["text"])[:128]
+        absa(warm_up)
+        ctranslate2(warm_up[:8], 8)
+        size = min((16, 32, 64), key=lambda size: seconds(partial(ctranslate2, warm_up, size)))
+        times = in_turns(rounds, ours=lambda: absa(next(ours)), ctranslate2=lambda: ctranslate2(next(theirs), size))
+    by_stock = partial(Stock(T5).generate, texts[:few], [T5_STEPS] * few, T5_BEAMS)
+    rates = {name: count / time for name, time in times.items()}
+    return rates | {"stock": few / min(seconds(partial(by_stock, size)) for size in (8, 24))}
 
 
 def one_sentence(_: argparse.Namespace) -> Figures:

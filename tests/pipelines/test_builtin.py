@@ -39,7 +39,7 @@ def test_the_default_number_format_stays_close_to_float32(builtin):
 def test_a_cpu_without_avx512_computes_in_float32():
     code = """
 import absa_hf, transformers
-from absa_hf.modeling.seq2path.projections import projector_for
+from absa_hf.modeling.projections import projector_for
 import torch
 absa = transformers.pipeline("absa", device="cpu")
 with torch.no_grad():

@@ -115,8 +115,8 @@ class TreeDecoder:
         for block, cache, source in zip(decoder.block, self.cache, self.source, strict=True):
             own, cross, feed_forward = block.layer
             attention, normed = own.SelfAttention, sublayers.norm(own.layer_norm, hidden)
-            queries, *memory = sublayers.project(normed, attention.q, attention.k, attention.v)
-            cache[:] = map(self._appended, cache, memory) if cache else memory
+            queries, keys, values = sublayers.project(normed, attention.q, attention.k, attention.v)
+            cache[:] = map(self._appended, cache, (keys, values)) if cache else (keys, values.float().contiguous())
             hidden = sublayers.add(hidden, attention.o, sublayers.attend_to_rows(queries, cache, ancestors, bias))
 
             attention = cross.EncDecAttention
@@ -129,7 +129,7 @@ class TreeDecoder:
         """The cache with the newest nodes' rows. It grows in large steps, so that it is seldom copied."""
         end = len(self.lineages)
         if end > len(cache):
-            full, cache = cache, cache.new_empty(4 * end, cache.shape[1])
+            full, cache = cache, cache.new_empty(3 * end, cache.shape[1])
             cache[: len(full)] = full
         cache[end - len(rows) : end] = rows
         return cache

@@ -10,7 +10,7 @@ import torch
 from torch.nn import functional
 from transformers import T5ForConditionalGeneration
 
-from .projections import Layer, projector_for
+from ..projections import Layer, projector_for
 
 
 class Packing:
@@ -53,15 +53,21 @@ class Sublayers:
     ) -> torch.Tensor:
         """Packed queries attend to their sentences' padded keys and values. Fused kernels are slower at this size."""
         keys, values = memory
-        return packing.pack(self._weights(packing.pad(queries) @ keys.mT + bias, -1) @ values)
+        weights = (packing.pad(queries) @ keys.mT + bias).softmax(-1)
+        return packing.pack(self.drop(weights.to(values.dtype)) @ values)
 
     def attend_to_rows(
         self, queries: torch.Tensor, memory: Iterable[torch.Tensor], chosen: torch.Tensor, bias: torch.Tensor
     ) -> torch.Tensor:
-        """Each query attends to a few packed keys and values of its own. `bias` is (queries, chosen rows, heads)."""
-        keys, values = (rows.index_select(0, chosen.flatten()).view(*bias.shape, -1) for rows in memory)
-        scores = keys.mul_(queries.unflatten(1, (1, bias.shape[2], -1))).sum(-1) + bias
-        return values.mul_(self._weights(scores, 1)[..., None]).sum(1).flatten(1)
+        """Each query attends to its own few rows of packed keys and float32 values. `bias` is (queries, few, heads)."""
+        (keys, values), (_, depth, heads) = memory, bias.shape
+        keys = keys.index_select(0, chosen.flatten()).view(*bias.shape, -1)
+        scores = keys.mul_(queries.unflatten(1, (1, heads, -1))).sum(-1) + bias
+        # One bag for each query and head, which sums its values without copying them first.
+        bags = (chosen[:, None] * heads + torch.arange(heads, device=chosen.device)[:, None]).view(-1, depth)
+        weights = self.drop(scores.mT.softmax(-1)).view(-1, depth)
+        mixed = functional.embedding_bag(bags, values.view(-1, keys.shape[-1]), mode="sum", per_sample_weights=weights)
+        return mixed.view(queries.shape)
 
     def add(self, hidden: torch.Tensor, layer: Layer, rows: torch.Tensor, has_outliers: bool = False) -> torch.Tensor:
         """The residual stream with a sublayer's last projection added."""
@@ -76,9 +82,6 @@ class Sublayers:
             gate, linear = self.project(normed, dense.wi_0, dense.wi_1)
             inner = activation(gate.contiguous()) * linear
         return self.add(hidden, dense.wo, self.drop(inner), has_outliers=True)
-
-    def _weights(self, scores: torch.Tensor, dim: int) -> torch.Tensor:
-        return self.drop(scores.softmax(dim).to(self.project.dtype))
 
 
 def padding_bias(attention_mask: torch.Tensor) -> torch.Tensor:

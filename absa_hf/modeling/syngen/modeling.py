@@ -26,6 +26,7 @@ from ...schema import SENTIMENTS
 from ...tasks import get_task
 from ..base import AbsaModel, AbsaOutput, Batch, mean_loss
 from .configuration import SynGenConfig
+from .packed import PackedLinears
 from .pointers import END, FIRST_SENTIMENT, FIRST_WORD, START, PointerLogitsProcessor, read_pointers, write_pointers
 
 if TYPE_CHECKING:
@@ -185,14 +186,11 @@ class SynGenBartForPointerGeneration(AbsaModel, BartPreTrainedModel, GenerationM
         constraint = PointerLogitsProcessor(self.config, batch.word_index)
         # Given here, since Trainer overwrites a generation config's ids with the tokenizer's.
         ids = {"decoder_start_token_id": START, "bos_token_id": START, "eos_token_id": END, "pad_token_id": END}
-        sequences, steps = self.stock_search(
-            batch,
-            self.encode(batch),
-            LogitsProcessorList([*(logits_processor or []), constraint]),
-            self.requested_beams(num_beams, options) or 1,
-            constraint.longest_output,
-            {"use_cache": True} | options | ids,
-        )
+        processors = LogitsProcessorList([*(logits_processor or []), constraint])
+        beams, options = self.requested_beams(num_beams, options) or 1, {"use_cache": True} | options | ids
+        with PackedLinears(self):
+            encoding, longest = self.encode(batch), constraint.longest_output
+            sequences, steps = self.stock_search(batch, encoding, processors, beams, longest, options)
         rows = len(sequences) // len(batch.input_ids)
         best = zip(sequences[::rows, 1:].tolist(), steps[::rows].tolist(), strict=True)
         candidates = [read_pointers(get_task(self.config.task), *hypothesis) for hypothesis in best]

@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from ...hardware import fast_dtype, has_fast_int8
+from ..hardware import fast_dtype, has_fast_int8
 
 Layer = Any
 """A part of a stock model. Its attributes are made at run time, out of a type checker's sight."""
@@ -52,7 +52,7 @@ class FrozenProjector(Projector):
 
     def __call__(self, rows: torch.Tensor, *layers: Layer, has_outliers: bool = False) -> Sequence[torch.Tensor]:
         if layers not in self._products:
-            weight = torch.cat([_merged_weight(layer) for layer in layers])
+            weight = _merged_weight(layers)
             in_int8 = self.int8 and not has_outliers and weight.shape[1] >= _NARROWEST_INT8
             self._products[layers] = (_int8_product if in_int8 else _float_product)(weight, self.dtype)
         return self._products[layers](rows).chunk(len(layers), -1)
@@ -101,11 +101,15 @@ def _adapters(layer: Layer) -> list[tuple[torch.Tensor, torch.Tensor, float]]:
     ]
 
 
-def _merged_weight(layer: Layer) -> torch.Tensor:
-    weight = layer.weight.float()
-    for down, up, scale in _adapters(layer):
-        weight = weight.addmm(up.float(), down.float(), alpha=scale)
-    return weight
+def _merged_weight(layers: Sequence[Layer]) -> torch.Tensor:
+    """A float32 copy of the layers' weights, which have one shape, one below the other."""
+    first = layers[0].weight
+    merged = first.new_empty(len(layers), *first.shape, dtype=torch.float32)
+    for weight, layer in zip(merged, layers, strict=True):
+        weight.copy_(layer.weight)
+        for down, up, scale in _adapters(layer):
+            weight.addmm_(up.float(), down.float(), alpha=scale)
+    return merged.flatten(0, 1)
 
 
 def _float_product(weight: torch.Tensor, dtype: torch.dtype) -> Product:
@@ -128,12 +132,15 @@ def _int8_product(weight: torch.Tensor, dtype: torch.dtype) -> Product:
     def product(rows: torch.Tensor) -> torch.Tensor:
         peaks = _peaks(rows).to(dtype)
         shares = rows.float() / peaks.float()
-        whole = torch.add(middle, shares, alpha=_INPUT_LEVELS, out=shares).to(torch.uint8)
+        # Each new number of rows makes oneDNN compile a kernel, so that number is rounded up.
+        count, width = rows.shape
+        whole = torch.empty(count + -count % (8 if count > 32 else 1), width, dtype=torch.uint8)
+        whole[:count] = torch.add(middle, shares, alpha=_INPUT_LEVELS, out=shares)
         output = linear(whole, 1 / _INPUT_LEVELS, 128, packed, scales, zeros, None, 1.0, 0, dtype, "none", [], "")
-        return output.mul_(peaks)
+        return output[:count].mul_(peaks)
 
     return product
 
 
 def _peaks(rows: torch.Tensor) -> torch.Tensor:
-    return rows.abs().amax(-1, keepdim=True).clamp_(min=1e-20)
+    return rows.amax(-1, keepdim=True).maximum(rows.amin(-1, keepdim=True).neg_()).clamp_(min=1e-20)
