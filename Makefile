@@ -10,7 +10,7 @@ demo: $(INSTALLED)
 	$(BIN)/absa predict examples/reviews.txt
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

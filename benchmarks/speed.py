@@ -95,11 +95,11 @@ def one_sentence(_: argparse.Namespace) -> Figures:
 
 def syngen(arguments: argparse.Namespace) -> Figures:
     """Sentences a second, parsing included: a thousand in one call, and one to a call."""
-    texts, few = sentences(1000), 96
+    texts, few = sentences(1000), 64
     absa, stock = pipeline("absa", model=arguments.syngen), Stock(BART)
     steps = [5 * len(tuples) + 1 for tuples in absa(texts[:few], threshold=0.0)]
     times = in_turns(
-        rounds=2,
+        rounds=1,
         ours=partial(absa, texts),
         stock=at_best_batch_size(partial(stock.generate, texts[:few], steps, BART_BEAMS), [4, 8, 16]),
     )

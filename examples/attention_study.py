@@ -68,7 +68,7 @@ def draw(model: Reader, baseline: Reader, sentence: Sentence, path: str) -> None
     attentions = {"Model": model.attention(sentence), "Baseline": baseline.attention(sentence)}
     highest = max(float(attention.max()) for attention in attentions.values())
     for axes, (title, attention) in zip(maps, attentions.items(), strict=True):
-        image = axes.imshow(attention, cmap="Blues", vmin=0, vmax=highest, aspect="auto")
+        image = axes.imshow(attention.numpy(), cmap="Blues", vmin=0, vmax=highest, aspect="auto")
         axes.set_xticks(range(len(words)), words, rotation=60, ha="right")
         axes.set_title(f"{title}: attention from row to column")
     figure.colorbar(image, ax=maps)

@@ -18,6 +18,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+if Path(os.environ.get("ABSA_HF_DATA") or "nowhere").is_dir():  # Some tests change the working folder.
+    os.environ["ABSA_HF_DATA"] = str(Path(os.environ["ABSA_HF_DATA"]).resolve())
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

@@ -59,10 +59,10 @@ def table_drafts(table: Table, problems: Problems) -> list[Draft]:
     text_column = _text_column(table)
     if tuples_column:
         return _drafts(records, partial(_nested_row, text_column, tuples_column), problems)
-    # With one tuple to a row, the rows that have the same text are one review.
+    # With one tuple to a row, the rows that have the same words are one review.
     reviews: dict[str, Draft] = {}
     for draft in _drafts(records, partial(_flat_row, text_column), problems):
-        reviews.setdefault(draft.text, Draft(draft.text, [])).tuples += draft.tuples
+        reviews.setdefault(" ".join(draft.text.split()), Draft(draft.text, [])).tuples += draft.tuples
     return list(reviews.values())
 
 

@@ -14,7 +14,7 @@ from ..tokenization.sentences import Sentence, split_sentences
 from ..tokenization.tokenizer import AbsaTokenizer
 
 # Without a batch size, a batch takes sentences up to this many words, padding included.
-_CPU_BATCH_WORDS = 1536
+_CPU_BATCH_WORDS = 1024
 _ACCELERATOR_BATCH_WORDS = 4096
 
 Findings = list[tuple[Sentence, Sequence[SentimentTuple]]]

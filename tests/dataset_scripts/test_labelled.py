@@ -167,3 +167,9 @@ def test_a_dataframe_from_parquet(tmp_path):
 def test_an_emptied_term_is_not_restored_from_its_offsets():
     with pytest.raises(AbsaError, match="the aspect is empty but has offsets"):
         load_data([{"text": TEXT, "tuples": [SOUP | NEGATIVE | {"aspect": None}]}])
+
+
+def test_rows_that_differ_only_in_spaces_are_one_review(tmp_path):
+    respaced = TEXT.replace(" ", "\xa0") + " "
+    (row,) = read(tmp_path, "a.csv", f"text,aspect,sentiment\n{TEXT},Soup,NEG\n{respaced},staff,POS")
+    assert [one["aspect"] for one in row["tuples"]] == ["Soup", "staff"]

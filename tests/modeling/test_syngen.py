@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 import torch
 from hypothesis import given
@@ -105,7 +107,7 @@ def test_span_bart_learns_without_a_parser(taught):
 
 
 def test_barts_generation_settings_do_not_reach_the_pointers(backbones, tmp_path):
-    absa_hf.SynGenTokenizer.from_pretrained(backbones["syngen"]).save_pretrained(tmp_path)
+    shutil.copy(f"{backbones['syngen']}/tokenizer.json", tmp_path)
     bart = AutoModel.from_pretrained(backbones["syngen"])
     bart.save_pretrained(tmp_path)
     config = (tmp_path / "config.json").read_text()
