@@ -45,10 +45,10 @@ class Seq2PathConfig(AbsaConfig, T5Config):
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
-        if self.dense_act_fn == "gelu_new":
+        if self.dense_act_fn == "gelu_new":  # type: ignore[has-type]
             self.dense_act_fn = "gelu_pytorch_tanh"  # The same function, in one kernel.
 
-    def adopt_labels(self, tokenizer: Seq2PathTokenizer) -> None:  # type: ignore[override]
+    def adopt_labels(self, tokenizer: Seq2PathTokenizer) -> None:
         """Also take the tokenizer's ids for everything that a path can spell."""
 
         def spell(label: str) -> list[int]:
