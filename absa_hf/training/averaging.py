@@ -18,15 +18,14 @@ class WeightAverage:
     def __init__(self, model: nn.Module) -> None:
         self.weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
         self.other: dict[str, torch.Tensor] = {}
-        self.count, self.last_step = 0, 0
+        self.count = 0
 
     @contextmanager
-    def updated_in_model(self, step: int) -> Iterator[None]:
+    def updated_in_model(self) -> Iterator[None]:
         """Add the latest weights to the mean, and let the model hold the mean for a while."""
-        if step != self.last_step:  # Trainer saves twice at the last step.
-            self.count, self.last_step = self.count + 1, step
-            for name, weight in self.weights.items():
-                self.other.setdefault(name, weight.detach().clone()).lerp_(weight.detach(), 1 / self.count)
+        self.count += 1
+        for name, weight in self.weights.items():
+            self.other.setdefault(name, weight.detach().clone()).lerp_(weight.detach(), 1 / self.count)
         self._swap()
         try:
             yield

@@ -141,8 +141,7 @@ class AbsaTrainer(Trainer):
 
     def _maybe_log_save_evaluate(self, *args: Any, **kwargs: Any) -> None:
         is_late = self.average_from is not None and self.state.global_step > self.average_from * self.state.max_steps
-        is_judged = self.control.should_evaluate or self.control.should_save
-        with self.average.updated_in_model(self.state.global_step) if is_late and is_judged else nullcontext():
+        with self.average.updated_in_model() if is_late and self.control.should_evaluate else nullcontext():
             super()._maybe_log_save_evaluate(*args, **kwargs)
 
     def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:

@@ -90,11 +90,10 @@ class Snapshots(TrainerCallback):
 def test_averaging_saves_the_mean_of_the_later_epochs(taught, tmp_path):
     (model, tokenizer), snapshots = load(taught()), Snapshots()
     options = arguments(tmp_path, num_train_epochs=4, save_strategy="epoch")
-    AbsaTrainer(model, options, None, ROWS, None, tokenizer, average_from=0.25, callbacks=[snapshots]).train()
-    for name, weight in model.named_parameters():
-        torch.testing.assert_close(
-            weight.data, torch.stack([weights[name] for weights in snapshots.weights[1:]]).mean(0)
-        )
+    AbsaTrainer(model, options, None, ROWS, ROWS, tokenizer, average_from=0.25, callbacks=[snapshots]).train()
+    for name, weight in AutoModel.from_pretrained(tmp_path / "checkpoint-4").named_parameters():
+        mean = torch.stack([weights[name] for weights in snapshots.weights[1:]]).mean(0)
+        torch.testing.assert_close(weight.data, mean)
 
 
 def test_a_resumed_training_ends_where_an_unbroken_one_does(checkpoint, tmp_path):
