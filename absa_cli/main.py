@@ -12,6 +12,8 @@ from .terminal import printable
 
 _MODEL_HELP = "a checkpoint's folder or Hub id (default: the built-in model)"
 _DATA_HELP = "a benchmark such as 14res, a labelled file, or a folder of train, validation and test files"
+# PyTorch keeps a compiled kernel for each shape that it meets. At their default sizes, these caches grow to 0.8 GB.
+_KERNEL_CACHES = {"LRU_CACHE_CAPACITY": "64", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -72,6 +74,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    if arguments.command != "train":
+        for name, size in _KERNEL_CACHES.items():
+            os.environ.setdefault(name, size)
     try:
         importlib.import_module(f"{__package__}.{arguments.command}").run(arguments)
     except KeyboardInterrupt:
