@@ -12,10 +12,11 @@ from ..errors import AbsaError
 from ..schema import ELEMENTS, TERMS, Row, TupleDict
 from .annotations import label_studio_row, semeval_row, semeval_sentences
 from .checking import field_name, is_blank
-from .files import decode, numbered_lines, read_table
+from .files import read_table
 from .formats import ACOS_QUAD, acos_line, hash_line, v1_record
 from .problems import Problems
 from .table import Table
+from .text import file_lines, numbered
 
 _FIELDS = {*ELEMENTS, *(f"{term}_{bound}" for term in TERMS for bound in ("start", "end"))}
 
@@ -32,9 +33,7 @@ def read_drafts(path: Path, problems: Problems) -> list[Draft]:
     if suffix in (".xml", ".gold"):
         return _drafts(semeval_sentences(path.read_bytes(), name), semeval_row, problems)
     if suffix in ("", ".txt", ".tsv"):
-        lines = [
-            (f"{name}, line {n}", line) for n, line in numbered_lines(decode(path.read_bytes(), name)) if line.strip()
-        ]
+        lines = [(f"{name}, line {number}", line) for number, line in numbered(file_lines(path)) if line.strip()]
         if any(ACOS_QUAD.fullmatch(line.rstrip().rpartition("\t")[2]) for _, line in lines):
             return _drafts(lines, acos_line, problems)
         if suffix != ".tsv":

@@ -1,90 +1,111 @@
 """From delimited text or a sheet to records: the separator, the header, and the rows to skip."""
 
 import csv
-import io
 import re
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
+from itertools import chain, dropwhile, islice
+from pathlib import Path
 from statistics import median_high
 from typing import Any
 
 from ..errors import AbsaError
-from .table import REVIEW_NAMES, SAMPLE_ROWS, Records, names_reviews
+from .table import REVIEW_NAMES, SAMPLE_ROWS, RecordStream, names_reviews
+from .text import file_lines
 
+# The layout of a file is told from this many of its first lines.
+_HEAD = 1000
+_LONGEST_CELL = 2**31 - 1
+
+GridRows = Iterator[tuple[int, list[Any]]]
+"""Cells, each row with its line or row number."""
 Grid = dict[int, list[Any]]
-"""Cells by their line or row number."""
 
 
-def delimited_records(text: str, name: str) -> Records:
-    csv.field_size_limit(max(len(text), csv.field_size_limit()))
-    if hint := re.match(r"sep=(.)(?=[\r\n])", text):  # Excel's way to name the separator.
-        text, separators = text[hint.end() :], hint[1]
-    else:
-        separators = "\t,;|" if name.lower().endswith(".tsv") else ",;\t|"
-    separator = max(separators, key=lambda separator: _regularity(text, separator))
-    try:
-        grid = _grid(text, name, delimiter=separator, strict=True)
-    except AbsaError:
-        if separator != "\t":
-            raise
-        grid = _grid(text, name, delimiter=separator, quoting=csv.QUOTE_NONE)  # In such a file, quotes are just text.
-    first = next((cells for cells in grid.values() if _extent(cells)), [])
-    if len(first) == 1 and _is_one_column(first[0], grid):
+def delimited_records(path: Path) -> RecordStream:
+    csv.field_size_limit(_LONGEST_CELL)
+    head = list(islice(file_lines(path), _HEAD))
+    hint = re.fullmatch(r"sep=(.)[\r\n]+", "".join(head[:1]))  # Excel's way to name the separator.
+    separators = hint[1] if hint else "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+    separator = max(separators, key=lambda separator: _regularity(head, separator))
+    dialect: dict[str, Any] = {"delimiter": separator, "strict": True}
+
+    def rows() -> GridRows:
+        return islice(_rows(path, dialect), bool(hint), None)
+
+    if separator == "\t":
+        try:
+            deque(rows(), maxlen=0)
+        except AbsaError:
+            dialect["quoting"] = csv.QUOTE_NONE  # In such a file, quotes are just text.
+    filled = list(islice((cells for _, cells in rows() if _extent(cells)), _HEAD))
+    if filled and _is_one_column(filled):
         # Under a single heading, a separator can only be part of the review.
-        grid = {number: [separator.join(cells)] for number, cells in grid.items() if cells}
-    elif len(first) > 1 and all(cell.startswith(" ") for cell in first[1:]):
-        grid = _grid(text, name, delimiter=separator, skipinitialspace=True)
-    return grid_records(grid, name)
+        return grid_records(((number, [separator.join(cells)]) for number, cells in rows() if cells), path)
+    if filled and len(filled[0]) > 1 and all(cell.startswith(" ") for cell in filled[0][1:]):
+        dialect["skipinitialspace"] = True
+    return grid_records(rows(), path)
 
 
-def grid_records(grid: Grid, name: str) -> Records:
-    """The rows below the header, which is the first row as wide as most. Titles above it and empty rows are skipped."""
-    extents = {number: extent for number, cells in grid.items() if (extent := _extent(cells))}
-    if not extents:
-        return {}
-    counts = Counter(extents.values())
-    usual = max(counts, key=lambda extent: (counts[extent], extent))
-    wide = [number for number, extent in extents.items() if extent >= usual]
-    named = (number for number in list(extents)[:10] if _is_header(number, grid, extents))
-    header = next(named, wide[0]) if not names_reviews(grid[wide[0]]) else wide[0]
-    # In a single column, `""` is how a blank review is told from an empty line.
-    blank = [""] if len(grid[header]) == 1 else None
-    below = {n: cells for n, cells in grid.items() if n > header and (n in extents or cells == blank)}
-    for number in below:
-        if extents.get(number, 0) > len(grid[header]):
+def grid_records(rows: GridRows, delimited: Path | None) -> RecordStream:
+    """The rows below the header. Titles above it and empty rows are skipped.
+
+    `delimited` is the file of rows that were cut at a separator. There, a row wider than the header is a mistake.
+    """
+    rows = dropwhile(lambda row: not _extent(row[1]), rows)
+    if not (head := dict(islice(rows, _HEAD))):
+        return
+    header, missing = _header(head), "" if delimited else None
+    headings = head[header]
+    below = [(number, cells) for number, cells in head.items() if number > header]
+    columns: dict[int, str] = {}
+    _add_columns(columns, headings, [headings, *(cells for _, cells in below)])
+    for number, cells in chain(below, rows):
+        extent = _extent(cells)
+        if delimited and extent > len(headings):
             raise AbsaError(
-                f"{name}, line {number}: {extents[number]} cells under a header of {len(grid[header])}. "
+                f"{delimited}, line {number}: {extent} cells under a header of {len(headings)}. "
                 "Put quotation marks around a cell that contains the separator."
             )
-    columns: dict[str, int] = {}
-    for i, heading in enumerate(grid[header]):
-        title = str("" if heading is None else heading).strip()
-        if title or any(_extent(cells[i : i + 1]) for cells in below.values()):
-            column = title or f"column {i + 1}"
-            columns[f"{column} ({i + 1})" if column in columns else column] = i
-    return {
-        number: {column: cells[i] if i < len(cells) else "" for column, i in columns.items()}
-        for number, cells in below.items()
-    }
+        # In a single column, `""` is how a blank review is told from an empty line.
+        if extent or (cells == [""] and len(headings) == 1):
+            _add_columns(columns, headings, [cells])
+            yield number, {column: cells[i] if i < len(cells) else missing for i, column in columns.items()}
 
 
-def _regularity(text: str, separator: str) -> int:
+def _header(head: Grid) -> int:
+    """The first row as wide as most, unless one near the top stands out by naming the reviews."""
+    extents = {number: extent for number, cells in head.items() if (extent := _extent(cells))}
+    counts = Counter(extents.values())
+    usual = max(counts, key=lambda extent: (counts[extent], extent))
+    wide = next(number for number, extent in extents.items() if extent >= usual)
+    named = (number for number in list(extents)[:10] if _is_header(number, head, extents))
+    return wide if names_reviews(head[wide]) else next(named, wide)
+
+
+def _add_columns(columns: dict[int, str], headings: list[Any], rows: list[list[Any]]) -> None:
+    """Give a name of its own to each place that one of the rows fills."""
+    for i in sorted({i for cells in rows for i, cell in enumerate(cells) if i not in columns and _extent([cell])}):
+        name = str(headings[i]).strip() if _extent(headings[i : i + 1]) else f"column {i + 1}"
+        columns[i] = f"{name} ({i + 1})" if name in columns.values() else name
+
+
+def _regularity(lines: list[str], separator: str) -> int:
     """How many of the first rows this separator cuts into the same number of cells, if that is more than one."""
-    rows = csv.reader(io.StringIO(text[:200_000], newline=""), delimiter=separator, skipinitialspace=True)
-    widths = Counter(len(cells) for cells, _ in zip(rows, range(SAMPLE_ROWS), strict=False) if len(cells) > 1)
-    return max(widths.values(), default=0)
+    rows = islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), SAMPLE_ROWS)
+    return max(Counter(len(cells) for cells in rows if len(cells) > 1).values(), default=0)
 
 
-def _grid(text: str, name: str, **dialect: Any) -> Grid:
-    reader = csv.reader(io.StringIO(text, newline=""), **dialect)
-    grid, line = {}, 1
+def _rows(path: Path, dialect: dict[str, Any]) -> GridRows:
+    reader, line = csv.reader(file_lines(path), **dialect), 1
     try:
         for cells in reader:
-            grid[line], line = cells, reader.line_num + 1
+            yield line, cells
+            line = reader.line_num + 1
     except csv.Error as error:
         raise AbsaError(
-            f'{name}, line {line}: a quotation mark is misplaced or never closed. Inside a quoted cell, write it as "".'
+            f'{path}, line {line}: a quotation mark is misplaced or never closed. Inside a quoted cell, write it as "".'
         ) from error
-    return grid
 
 
 def _is_header(number: int, grid: Grid, extents: dict[int, int]) -> bool:
@@ -95,12 +116,12 @@ def _is_header(number: int, grid: Grid, extents: dict[int, int]) -> bool:
     return names_reviews(grid[number], exactly=True) and (is_wider or (follows_a_gap and not has_number))
 
 
-def _is_one_column(heading: str, grid: Grid) -> bool:
-    """Whether a lone first cell is the only heading, and not a title above the header."""
-    rows = [cells for cells in grid.values() if _extent(cells)]
-    if any(len(cells) > 1 and names_reviews(cells, exactly=True) for cells in rows[1:10]):
+def _is_one_column(rows: list[list[str]]) -> bool:
+    """Whether the first row is the only heading, and not a title above the header."""
+    usual = median_high(map(len, rows))
+    if len(rows[0]) > 1 or any(len(cells) == usual > 1 and names_reviews(cells, exactly=True) for cells in rows[1:10]):
         return False
-    return heading.strip().casefold() in REVIEW_NAMES or median_high(map(len, rows)) == 1
+    return usual == 1 or rows[0][0].strip().casefold() in REVIEW_NAMES
 
 
 def _extent(cells: list[Any]) -> int:

@@ -1,24 +1,38 @@
 """Rows under named columns, and which of the columns holds the reviews."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, Self
 
 from ..errors import AbsaError
 
 REVIEW_NAMES = {"text", "review", "reviews", "sentence", "comment", "comments", "body", "content", "feedback"}
 SAMPLE_ROWS = 200
 
-Records = dict[int, dict[str, Any]]
-"""Rows by their line or row number in the file."""
+Record = dict[str, Any]
+RecordStream = Iterator[tuple[int, Record]]
+"""Rows, each with its line or row number in the file."""
 
 
 @dataclass
 class Table:
     name: str
-    records: Records
+    records: dict[int, Record]
+
+    @classmethod
+    def sample(cls, name: str, records: RecordStream) -> Self:
+        """Enough of the rows to show every column, and what its filled cells are like."""
+        kept: dict[int, Record] = {}
+        seen: Counter[tuple[str, bool]] = Counter()
+        for number, record in records:
+            kinds = [(column, isinstance(cell, str) and bool(cell.strip())) for column, cell in record.items()]
+            if not kept or any(seen[kind] < SAMPLE_ROWS for kind in kinds):
+                seen.update(kinds)
+                kept[number] = record
+        return cls(name, kept)
 
     @property
     def columns(self) -> list[str]:

@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from absa_hf import AbsaError
-from absa_hf.dataset_scripts.files import decode, read_table
+from absa_hf.dataset_scripts.files import file_records, read_table
+from absa_hf.dataset_scripts.table import Table
+from absa_hf.dataset_scripts.text import decode
 from tests.support import HARD_INPUTS
 
 RECORDS = [{"id": "007", "review": 'Café, "good"; truly'}, {"id": "NA", "review": "Two\nlines"}]
@@ -71,6 +73,30 @@ def test_a_single_column_as_pandas_writes_it(tmp_path):
 def test_commas_under_a_single_heading_are_text(tmp_path):
     table = read(tmp_path, "a.csv", "review\nGood soup, bad bread\nNice, warm\nFine")
     assert [record["review"] for record in table.records.values()] == ["Good soup, bad bread", "Nice, warm", "Fine"]
+
+
+def test_a_review_that_says_feedback_is_not_a_header(tmp_path):
+    table = read(tmp_path, "a.csv", "review\nGood,feedback\nNice lid\nFine")
+    assert [record["review"] for record in table.records.values()] == ["Good,feedback", "Nice lid", "Fine"]
+
+
+def test_what_comes_late_in_a_long_file_still_counts(tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"id,text,\n" + b"1,,\n" * 3000 + "2,Café is good,note\n".encode("cp1252"))
+    sample = Table.sample("a.csv", file_records(tmp_path / "a.csv"))
+    assert len(sample.records) < 300 and sample.review_column() == "text"
+    assert sample.records[3002] == {"id": "2", "text": "Café is good", "column 3": "note"}
+
+
+def test_a_workbook_is_read_as_it_is_shown(tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["id", "text"], [7, "=1+1 is slow"], [8, "Two_x000D_\nlines", "aside"]):
+        workbook.active.append(row)
+    workbook.active["A2"].number_format = "000"
+    workbook.save(tmp_path / "a.xlsx")
+    assert list(read_table(tmp_path / "a.xlsx").records.values()) == [
+        {"id": "007", "text": "=1+1 is slow", "column 3": None},
+        {"id": 8, "text": "Two\r\nlines", "column 3": "aside"},
+    ]
 
 
 def test_stray_quotes_in_a_tsv_are_text(tmp_path):

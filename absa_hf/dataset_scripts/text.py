@@ -1,0 +1,47 @@
+"""From bytes to lines of text, as they arrive."""
+
+import codecs
+import io
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+from bs4 import UnicodeDammit
+
+from ..errors import AbsaError
+
+
+def file_lines(path: Path) -> Iterator[str]:
+    with path.open("rb") as file:
+        yield from stream_lines(file, str(path))
+
+
+def stream_lines(stream: BinaryIO, name: str) -> Iterator[str]:
+    """Lines with their ends."""
+    first = stream.readline()
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        first += stream.read()  # Its bytes cannot be cut at a line feed.
+    elif first[:16].count(0) > 1:
+        raise _not_text(name)
+    for block in chain([first], stream):
+        yield from io.StringIO(decode(block, name), newline="")
+
+
+def decode(data: bytes, name: str) -> str:
+    """By its byte-order mark, or else as UTF-8 if it is valid as that. Guessing by looks garbles rare characters."""
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE):
+        return ""
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    if decoded.contains_replacement_characters or not (decoded.original_encoding or "").startswith(("utf", "cp1252")):
+        raise _not_text(name)
+    return decoded.unicode_markup or ""
+
+
+def numbered(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
+    """Lines without their ends."""
+    return enumerate((line.rstrip("\r\n") for line in lines), 1)
+
+
+def _not_text(name: str) -> AbsaError:
+    return AbsaError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
