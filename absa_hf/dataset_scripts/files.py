@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import AbsaError
-from .grids import delimited_records
+from .delimited import delimited_records, is_tab_separated
 from .table import RecordStream, Table
 from .text import file_lines, numbered
 from .workbooks import workbook_records
@@ -32,6 +32,8 @@ def line_records(lines: Iterator[str]) -> RecordStream:
 
 
 def _text_records(path: Path) -> RecordStream:
+    if path.suffix and is_tab_separated(path):  # Excel saves those as .txt.
+        return delimited_records(path)
     return line_records(file_lines(path))
 
 

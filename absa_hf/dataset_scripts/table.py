@@ -10,6 +10,7 @@ from typing import Any, Self
 from ..errors import AbsaError
 
 REVIEW_NAMES = {"text", "review", "reviews", "sentence", "comment", "comments", "body", "content", "feedback"}
+_REPLY_WORDS = {"reply", "owner", "seller", "merchant"}
 SAMPLE_ROWS = 200
 
 Record = dict[str, Any]
@@ -52,11 +53,15 @@ class Table:
                 raise AbsaError(f"{self.name} has no column {wanted!r}. Its columns are {listed(columns)}.")
             return found
         words = {column: self._mean_words(column) for column in columns}
-        named = [column for column in columns if words[column] and REVIEW_NAMES & set(name_words(column)[-1:])]
-        candidates = named or [column for column in columns if words[column] >= 3] or columns
+        wordy = [column for column in columns if words[column] >= 3]
+        # A name does not decide for a column of single words, such as `Feedback` with Positive and Negative.
+        named = [column for column in columns if _is_review_name(column) and words[column] > (1.2 if wordy else 0)]
+        candidates = named or wordy or columns
         if len(candidates) != 1:
             raise AbsaError(f"The reviews in {self.name} could be in {listed(candidates)}. Choose one with --column.")
-        if not named and (len(candidates[0].split()) > 3 or candidates[0].endswith((".", "!"))):
+        most_words = 1 if len(columns) == 1 or any(map(str.isdecimal, columns)) else 3
+        is_a_review = len(candidates[0].split()) > most_words or candidates[0].endswith((".", "!"))
+        if is_a_review and not _is_review_name(candidates[0]):
             raise AbsaError(
                 f"{self.name} seems to have no header: its first row has {candidates[0][:60]!r}. "
                 "Add a header or, if that is one, name it with --column."
@@ -75,8 +80,13 @@ def name_words(name: str) -> list[str]:
 
 
 def names_reviews(headings: Iterable[Any], exactly: bool = False) -> bool:
-    words = [name_words(str(heading)) for heading in headings]
-    return any(one and one[-1] in REVIEW_NAMES and len(one) <= (1 if exactly else 3) for one in words)
+    longest = 1 if exactly else 3
+    return any(_is_review_name(name) and len(name_words(name)) <= longest for name in map(str, headings))
+
+
+def _is_review_name(heading: str) -> bool:
+    words = name_words(heading)
+    return bool(words) and words[-1] in REVIEW_NAMES and not _REPLY_WORDS.intersection(words)
 
 
 def listed(names: Iterable[str]) -> str:

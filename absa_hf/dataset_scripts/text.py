@@ -3,7 +3,6 @@
 import codecs
 import io
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,21 +10,25 @@ from bs4 import UnicodeDammit
 
 from ..errors import AbsaError
 
+# Enough text at a time that Windows-1252 does not pass for UTF-8 by chance.
+_BLOCK_BYTES = 2**20
+
 
 def file_lines(path: Path) -> Iterator[str]:
     with path.open("rb") as file:
-        yield from stream_lines(file, str(path))
+        yield from stream_lines(file, str(path), _BLOCK_BYTES)
 
 
-def stream_lines(stream: BinaryIO, name: str) -> Iterator[str]:
-    """Lines with their ends."""
-    first = stream.readline()
-    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        first += stream.read()  # Its bytes cannot be cut at a line feed.
-    elif first[:16].count(0) > 1:
+def stream_lines(stream: BinaryIO, name: str, block_bytes: int = 1) -> Iterator[str]:
+    """Lines with their ends. By default, each is given as soon as it is there."""
+    block = b"".join(stream.readlines(block_bytes))
+    if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        block += stream.read()  # Its bytes cannot be cut at a line feed.
+    elif block[:16].count(0) > 1:
         raise _not_text(name)
-    for block in chain([first], stream):
+    while block:
         yield from io.StringIO(decode(block, name), newline="")
+        block = b"".join(stream.readlines(block_bytes))
 
 
 def decode(data: bytes, name: str) -> str:
@@ -36,6 +39,11 @@ def decode(data: bytes, name: str) -> str:
     if decoded.contains_replacement_characters or not (decoded.original_encoding or "").startswith(("utf", "cp1252")):
         raise _not_text(name)
     return decoded.unicode_markup or ""
+
+
+def well_formed(text: str) -> str:
+    """With the halves of a surrogate pair joined, and a lone half replaced."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def numbered(lines: Iterator[str]) -> Iterator[tuple[int, str]]:

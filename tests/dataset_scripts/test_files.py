@@ -99,6 +99,34 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path):
     ]
 
 
+def test_excels_unicode_text_is_a_table(tmp_path):
+    content = 'id\treview\r\n007\t"Café, ""good""; truly"\r\nNA\t"Two\nlines"\r\n'.encode("utf-16")
+    assert list(read(tmp_path, "a.txt", content).records.values()) == RECORDS
+
+
+@pytest.mark.parametrize(
+    ("content", "column"),
+    [
+        ("Customer reviews,,Exported today\n\nProduct,Stars,Review\nEcho,5,{}\nDot,1,{}", "Review"),
+        ("Customer reviews\n\nReview\n{}\n{}", "Review"),
+        ("Customer reviews\nReview,Notes\n{},\n{},", "Review"),
+        ("Product,Stars,Review Text,\nEcho,five,{},seen\nDot,one,{},seen", "Review Text"),
+        ("Reviews\n\nid,Review Text,stars\n1,{},5\n2,{},1", "Review Text"),
+        ("Reviews\n\nid,text,reply\n1,{}\n2,{}", "text"),
+        ("Message,Feedback\n{},Positive\n{},Negative", "Message"),
+        ("review_description,reply_text\n{},Thanks\n{},Sorry", "review_description"),
+    ],
+)
+def test_the_header_and_the_review_column_are_found(tmp_path, content, column):
+    reviews = ["Love the warm sound", "The lid broke"]
+    table = read(tmp_path, "a.csv", content.format(*reviews))
+    assert (table.review_column(), [record[column] for record in table.records.values()]) == (column, reviews)
+
+
+def test_two_stray_quotes_do_not_join_rows(tmp_path):
+    assert len(read(tmp_path, "a.tsv", 'id\ttext\n1\t"Best ever\n2\tLid broke\n3\tOnly 7"').records) == 3
+
+
 def test_stray_quotes_in_a_tsv_are_text(tmp_path):
     table = read(tmp_path, "a.tsv", 'id\ttext\n1\t"Great" sound\n2\t"Never closed\n3\tFine')
     assert [record["text"] for record in table.records.values()] == ['"Great" sound', '"Never closed', "Fine"]
@@ -128,6 +156,7 @@ def test_repeated_and_missing_headings_lose_no_column(tmp_path):
         ("a.csv", "id,pros,cons\n1,very good sound,a very weak lid", "could be in 'pros', 'cons'"),
         ("a.csv", "1,The soup was very good.\n2,The bread was stale.", "seems to have no header"),
         ("a.jsonl", '{"text": "a"}\n{"text": ', "line 2: this is not valid JSON"),
+        ("a.csv", "Love it\nThe sound is great\nThe lid broke", "seems to have no header"),
         ("a.jsonl", '{"text": "a"}\n5', "row 2: expected one object"),
         ("a.xlsx", "id,text", "not an xlsx workbook"),
         ("a.parquet", "id,text", "not a Parquet file"),
