@@ -1,6 +1,11 @@
-"""The number format that suits a machine."""
+"""The number format and the memory settings that suit a machine."""
+
+import ctypes
+import platform
 
 import torch
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
 
 def fast_dtype(device: torch.device | None = None) -> torch.dtype:
@@ -21,6 +26,14 @@ def has_fast_int8(device: torch.device) -> bool:
 def computing_in(dtype: torch.dtype, device: torch.device) -> torch.autocast:
     """A context in which matrix products run in `dtype`, while the weights stay as they are."""
     return torch.autocast(device.type, torch.bfloat16, enabled=dtype == torch.bfloat16)
+
+
+def reuse_freed_memory() -> None:
+    """Have glibc keep freed tensors' memory for this process. Fetching it anew takes a fifth of a training step."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        mallopt(_M_MMAP_THRESHOLD, 2**25)
 
 
 def _has_avx512(device: torch.device, extension: str) -> bool:

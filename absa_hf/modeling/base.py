@@ -14,7 +14,7 @@ from transformers.utils import ModelOutput
 
 from ..errors import AbsaError
 from ..hub.model_card import write_model_card
-from ..hub.shim import InstalledCode, auto_map_entry, write_shim
+from ..hub.shim import SHIM, InstalledCode, auto_map_entry, write_shim
 from ..schema import SentimentTuple
 from .configuration import AbsaConfig
 from .syntax import GraphAttention, SyntacticChannel
@@ -115,7 +115,7 @@ class AbsaModel(InstalledCode, PreTrainedModel):
     def _upload_modified_files(self, folder: str, repo_id: str, files_timestamps: Any, **kwargs: Any) -> Any:
         # A push has just replaced the card with a stock one, and would skip the extras as older than the save.
         write_model_card(self.config, folder, repo_id)
-        older = {name: at for name, at in files_timestamps.items() if not name.startswith(("import_absa", "model."))}
+        older = {name: at for name, at in files_timestamps.items() if not name.startswith((SHIM, "model."))}
         return super()._upload_modified_files(folder, repo_id, older, **kwargs)
 
     def new_channel(self) -> SyntacticChannel | None:

@@ -14,7 +14,7 @@ from ..tasks import get_task
 if TYPE_CHECKING:
     from ..tokenization.tokenizer import AbsaTokenizer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class AbsaConfig(InstalledCode, PreTrainedConfig):
@@ -47,6 +47,7 @@ class AbsaConfig(InstalledCode, PreTrainedConfig):
                 f"This checkpoint has format {self.format_version}, and this release reads formats up to "
                 f"{FORMAT_VERSION}. Upgrade absa-hf."
             )
+        self.format_version = FORMAT_VERSION  # An earlier format only lacks fields, whose defaults suit it.
         self.check_task()
         # A backbone's config.json would otherwise leave its own type behind.
         kwargs.pop("model_type", None)
@@ -67,6 +68,6 @@ class AbsaConfig(InstalledCode, PreTrainedConfig):
             if not hasattr(self, name):
                 raise AbsaError(f"The config of {self.model_type} has no field {name!r}.")
             kind = type(getattr(self, name))
-            if kind in (bool, int, float) and type(value) not in {kind, int if kind is float else kind}:
+            if kind in (bool, int, float, list) and type(value) not in {kind, int if kind is float else kind}:
                 raise AbsaError(f"The field {name} takes a value such as {getattr(self, name)}, not {value!r}.")
             setattr(self, name, float(value) if kind is float else value)

@@ -1,6 +1,5 @@
 """From a labelled review to training examples: sentences with their gold tuples in words."""
 
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -82,10 +81,9 @@ def _likeliest(
     readings: list[SentimentTuple], examples: Sequence[Example], seen: set[SentimentTuple]
 ) -> SentimentTuple:
     """The closest pair that lies within one sentence and has not been given another sentiment."""
-    starts = [example.sentence.words[0].start for example in examples]
 
     def doubt(one: SentimentTuple) -> tuple[object, ...]:
-        is_split = len({bisect_right(starts, span.start) for span in one.spans}) > 1
+        is_split = not any(example.sentence.holds(one) for example in examples)
         is_taken = any(replace(one, sentiment=other) in seen for other in SENTIMENTS if other != one.sentiment)
         return is_split, is_taken, distance((one.aspect, one.opinion))
 
@@ -120,13 +118,7 @@ def _place(gold: SentimentTuple, examples: Sequence[Example]) -> None:
     """Add a tuple to each window that holds all its terms."""
     if not gold.spans and len(examples) > 1:
         raise _Unusable("it has no term to say which sentence it is about")
-    placed = False
-    for example in examples:
-        starts = {word.start: i for i, word in enumerate(example.sentence.words)}
-        ends = {word.end: i + 1 for i, word in enumerate(example.sentence.words)}
-        if all(span.start in starts and span.end in ends for span in gold.spans):
-            in_words = {span: Span(starts[span.start], ends[span.end]) for span in gold.spans}
-            example.gold.append(gold.map_spans(in_words.__getitem__))
-            placed = True
-    if not placed:
+    if not (holders := [example for example in examples if example.sentence.holds(gold)]):
         raise _Unusable("its terms are not within one sentence")
+    for example in holders:
+        example.gold.append(example.sentence.in_words(gold))

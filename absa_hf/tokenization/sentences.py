@@ -50,6 +50,15 @@ class Sentence:
         bounds = [bound for span in found.spans for bound in span]
         return not bounds or self.core.start <= (min(bounds) + max(bounds) - 1) // 2 < self.core.end
 
+    def holds(self, found: SentimentTuple) -> bool:
+        """Whether all the terms of a tuple, given in characters, lie here."""
+        return all(self.words[0].start <= span.start and span.end <= self.words[-1].end for span in found.spans)
+
+    def in_words(self, found: SentimentTuple) -> SentimentTuple:
+        starts = {word.start: i for i, word in enumerate(self.words)}
+        ends = {word.end: i for i, word in enumerate(self.words, 1)}
+        return found.map_spans(lambda span: Span(starts[span.start], ends[span.end]))
+
     def in_characters(self, found: SentimentTuple) -> SentimentTuple:
         return found.map_spans(lambda span: Span(self.words[span.start].start, self.words[span.end - 1].end))
 

@@ -116,7 +116,9 @@ class AbsaTokenizer(InstalledCode, TokenizersBackend):
         return {self.pad_token_id, self.bos_token_id, self.eos_token_id}
 
     def _encode_sentence(self, sentence: Sentence) -> dict[str, list[int]]:
-        words = self.pieces(word.form for word in sentence.words)
+        forms = [word.form for word in sentence.words]
+        # In capitals, a sentence falls into many rare pieces.
+        words = self.pieces(map(str.lower, forms) if "".join(forms).isupper() else forms)
         opening = [] if self.bos_token_id is None else [self.bos_token_id]
         input_ids = [*opening, *(piece for word in words for piece in word), self.eos_token_id]
         word_index = [0] * len(opening) + [number for number, word in enumerate(words, 1) for _ in word] + [0]

@@ -18,10 +18,10 @@ NEGATIVES_PER_ROUND = 6
 _FILE_NAME = "negatives.json"
 
 
-def mine_negatives(extractor: Extractor, examples: Sequence[Example]) -> None:
+def mine_negatives(extractor: Extractor, examples: Sequence[Example], floor: float = MINING_FLOOR) -> None:
     """Add to each example the wrong tuples that the model most believes in. Each process searches a share."""
     with PartialState().split_between_processes([example.sentence for example in examples]) as share:
-        found = gather_object(extractor.candidates(share, floor=MINING_FLOOR))
+        found = gather_object(extractor.candidates(share, floor=floor))
     for example, candidates in zip(examples, found, strict=True):
         wrong = [candidate for candidate in candidates if candidate not in example.gold]
         example.negatives = list(dict.fromkeys(example.negatives + wrong[:NEGATIVES_PER_ROUND]))

@@ -50,6 +50,6 @@ class Recipe:
 
 
 RECIPES = {
-    "seq2path": Recipe("google/flan-t5-base", 1e-3, batch_size=16, epochs=9, steps=(100, 2500), average_from=0.55),
+    "seq2path": Recipe("google/flan-t5-base", 1e-3, batch_size=16, epochs=7, steps=(100, 2500), average_from=0.55),
     "syngen": Recipe("facebook/bart-base", 1e-4, batch_size=16, epochs=24, steps=(400, 5000), average_from=1 / 3),
 }

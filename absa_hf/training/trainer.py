@@ -17,6 +17,7 @@ from transformers.trainer_pt_utils import LengthGroupedSampler
 from transformers.trainer_utils import PREFIX_CHECKPOINT_DIR, IntervalStrategy, SaveStrategy
 
 from ..errors import AbsaError, logger
+from ..hardware import reuse_freed_memory
 from ..metric import score_tuples
 from ..modeling.base import AbsaModel
 from ..modeling.syntax import GraphAttention
@@ -59,7 +60,7 @@ class AbsaTrainer(Trainer):
         eval_dataset: Sequence[Row] | None = None,
         processing_class: AbsaTokenizer | None = None,
         *,
-        mining_points: Sequence[float] = (0.15, 0.35, 0.55),
+        mining_points: Sequence[float] = (0.1, 0.35, 0.6),
         average_from: float | None = None,
         graph_learning_rate: float = 1e-5,
         **kwargs: Any,
@@ -91,6 +92,8 @@ class AbsaTrainer(Trainer):
             "epochs": self.args.num_train_epochs,
             "seed": self.args.seed,
         }
+        if self.args.device.type == "cpu":
+            reuse_freed_memory()
         return super().train(resume_from_checkpoint, *args, **kwargs)
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:

@@ -1,10 +1,11 @@
 import copy
+import json
 import random
 import shutil
 
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 from transformers import AutoModel, T5ForConditionalGeneration, pipeline
@@ -27,8 +28,11 @@ def separate_paths_loss(model, batch):
     for i, verdicts in enumerate(unpack_labels(batch["labels"], config.categories)):
         input_ids = batch["input_ids"][i][batch["attention_mask"][i].bool()][None]
         path_losses = []
-        for one, is_true in verdicts.items():
-            path = (*grammars[i].write(one), config.true_id if is_true else config.false_id, config.eos_token_id)
+        paths = {
+            (*grammars[i].write(one), config.true_id if is_true else config.false_id, config.eos_token_id): is_true
+            for one, is_true in verdicts.items()
+        }
+        for path, is_true in (paths if any(paths.values()) else paths | {(config.eos_token_id,): True}).items():
             logits = T5ForConditionalGeneration.forward(model, input_ids, labels=torch.tensor([path])).logits[0]
             steps = [logits[t, grammars[i].options(path[:t])].logsumexp(0) - logits[t, p] for t, p in enumerate(path)]
             path_losses.append(sum(steps if is_true else steps[-2:]))
@@ -69,7 +73,7 @@ def test_a_negative_that_spells_a_gold_path_is_dropped(untrained):
 
 
 def test_a_batch_without_paths_has_a_loss_of_zero(untrained):
-    model, tokenizer = untrained()
+    model, tokenizer = untrained(empty_path=False)
     loss = model(**DataCollatorForAbsa(tokenizer)([{"text": " ", "tuples": []}])).loss
     assert loss == 0 and loss.requires_grad
 
@@ -96,6 +100,7 @@ def test_any_finished_path_is_a_valid_tuple(of_each_task, words, rng):
     path = ()
     while options := grammar.options(path):
         path += (rng.choice(options),)
+    assume(path != (model.config.eos_token_id,))
     assert path[-1] == model.config.eos_token_id and path[-2] in grammar.format.verdicts
     assert len(path) <= grammar.longest_path
     found = grammar.read(path[:-2], 1.0)
@@ -119,6 +124,50 @@ def test_both_searches_give_a_path_the_same_score(taught):
     inputs = absa.tokenizer(texts(lessons())[0], return_tensors="pt")
     tree, beams = (absa.model.generate(**inputs, num_beams=k).sequences_scores[:2] for k in (None, 6))
     torch.testing.assert_close(tree, beams, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("beams", [None, 6])
+def test_the_empty_path_leaves_a_plain_sentence_no_candidate(taught, beams):
+    absa = pipeline("absa", model=taught(), dtype=torch.float32)
+    assert absa("We came on a Tuesday.", threshold=0.0, num_beams=beams) == []
+
+
+@pytest.mark.parametrize("beams", [None, 6])
+def test_scores_and_the_threshold_follow_the_configs_line(taught, beams):
+    absa, text = pipeline("absa", model=taught(), dtype=torch.float32, num_beams=beams), "Our bread wasn't special."
+    (raw,) = absa(text)
+    absa.model.config.score_slope, absa.model.config.score_shift = 0.1, -1.0
+    expected = torch.sigmoid(0.1 * torch.tensor(raw["score"], dtype=torch.float64).logit() - 1).item()
+    assert absa(text, threshold=expected - 0.01)[0] == raw | {"score": pytest.approx(expected)}
+    assert absa(text, threshold=expected + 0.01) == []
+
+
+def test_a_checkpoint_of_format_1_opens_whole(taught, tmp_path):
+    shutil.copytree(source := taught(empty_path=False), tmp_path, dirs_exist_ok=True)
+    config = json.loads((tmp_path / "config.json").read_text()) | {"format_version": 1}
+    for field in ("empty_path", "skipped_layers", "score_slope", "score_shift"):
+        del config[field]
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    old, new = (pipeline("absa", model=str(folder))(texts(lessons())) for folder in (tmp_path, source))
+    assert old == new and old[0]
+
+
+@pytest.mark.parametrize("rank", [0, 2])
+def test_skipped_layers_are_neither_loaded_nor_saved(untrained, tmp_path, rank):
+    model, tokenizer = untrained(lora_rank=rank, skipped_layers=[1])
+    model.save_pretrained(tmp_path)
+    loaded, batch = AutoModel.from_pretrained(tmp_path, dtype=torch.float32), DataCollatorForAbsa(tokenizer)(lessons())
+    assert not [
+        name for file in tmp_path.glob("*.safetensors") for name in load_file(file) if "decoder.block.1" in name
+    ]
+    torch.testing.assert_close(loaded(**batch).loss, separate_paths_loss(model, batch))
+    with pytest.raises(absa_hf.AbsaError, match="from 1 to 1"):
+        untrained(skipped_layers=[0])
+
+
+def test_a_sentence_in_capitals_is_read_in_lower_case(taught):
+    text = texts(lessons())[0].upper()
+    assert [one["aspect"] for one in pipeline("absa", model=taught())(text)] == ["SOUP", "WAITER"]
 
 
 def test_a_model_taught_thirty_tuples_returns_all_thirty(untrained, teach):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import field
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,9 @@ class Seq2PathConfig(AbsaConfig, T5Config):
 
     Args:
         floor: how far a path's log-probability, before its verdict, may lie below that of its sentence's best path.
+        empty_path: whether a path may end at once, to say that its sentence has no tuple.
+        skipped_layers: the layers of the backbone's decoder that the model does without, counted from 0.
+        score_slope, score_shift: a tuple's score is its verdict's probability, with this line applied to the log-odds.
         lora_rank: the rank of the adapter, or 0 if the checkpoint holds all the weights.
         lora_alpha: the adapter's scale, times its rank.
         backbone_revision: the commit of the backbone that the adapter belongs to.
@@ -32,6 +36,10 @@ class Seq2PathConfig(AbsaConfig, T5Config):
     model_type = "seq2path"
 
     floor: float = 3.0
+    empty_path: bool = False
+    skipped_layers: list[int] = field(default_factory=list)
+    score_slope: float = 1.0
+    score_shift: float = 0.0
     lora_rank: int = 0
     lora_alpha: int = 32
     backbone_revision: str | None = None
@@ -47,6 +55,10 @@ class Seq2PathConfig(AbsaConfig, T5Config):
         super().__post_init__(**kwargs)
         if self.dense_act_fn == "gelu_new":  # type: ignore[has-type]
             self.dense_act_fn = "gelu_pytorch_tanh"  # The same function, in one kernel.
+
+    def score(self, p_true: float) -> float:
+        true, false = p_true**self.score_slope * math.exp(self.score_shift), (1 - p_true) ** self.score_slope
+        return true / (true + false)
 
     def adopt_labels(self, tokenizer: Seq2PathTokenizer) -> None:
         """Also take the tokenizer's ids for everything that a path can spell."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import islice
 from typing import Any
 
 import torch
@@ -39,7 +39,7 @@ class PathGeneration:
         )
         config, sequences, scores = self.config, [], []
         for found in (found for sentence in paths for found in sentence):
-            is_true = found.p_true > self.threshold
+            is_true = config.score(found.p_true) > self.threshold
             verdict = config.true_id if is_true else config.false_id
             sequences.append(torch.tensor([config.decoder_start_token_id, *found.path, verdict, config.eos_token_id]))
             scores.append(found.log_prob_with(is_true))
@@ -86,23 +86,23 @@ class PathGeneration:
         """The model's own probabilities for the beams' paths and their verdicts, from one pass over their trees."""
         scored: list[list[ScoredPath]] = [[] for _ in self.grammars]
         if paths:
-            true = self.config.true_id
-            steps = [(i, (*path, true)[:length]) for i, path in paths for length in range(1, len(path) + 2)]
-            log_probs = step_log_probs(self.decoder, self.grammars, steps).tolist()
-            for (i, path), end in zip(paths, accumulate(len(path) + 1 for _, path in paths), strict=True):
-                *own, verdict = log_probs[end - len(path) - 1 : end]
-                scored[i].append(ScoredPath(sum(own), path, math.exp(verdict)))
+            wholes = [(i, (*path, self.config.true_id if path else self.config.eos_token_id)) for i, path in paths]
+            steps = [(i, whole[:length]) for i, whole in wholes for length in range(1, len(whole) + 1)]
+            log_probs = iter(step_log_probs(self.decoder, self.grammars, steps).tolist())
+            for i, path in paths:
+                *own, last = islice(log_probs, len(path) + 1)
+                scored[i].append(ScoredPath(sum(own), path, math.exp(last)) if path else ScoredPath(last, (), 0.0))
         return list(map(self._ranked, self.grammars, scored))
 
     def _ranked(self, grammar: PathGrammar, paths: Sequence[ScoredPath]) -> list[ScoredPath]:
         """The paths above the floor, the most probable as a true tuple first."""
         least = cutoff(grammar, max((path.log_prob for path in paths), default=0.0), self.floor)
-        above = (path for path in paths if path.log_prob >= least)
+        above = (path for path in paths if path.path and path.log_prob >= least)
         return sorted(above, key=lambda path: -path.log_prob_with(True))
 
     def _output(self, sequences: torch.Tensor, scores: torch.Tensor, paths: list[list[ScoredPath]]) -> AbsaOutput:
         candidates = [
-            [grammar.read(found.path, found.p_true) for found in sentence]
+            [grammar.read(found.path, self.config.score(found.p_true)) for found in sentence]
             for grammar, sentence in zip(self.grammars, paths, strict=True)
         ]
         return AbsaOutput(sequences, scores, candidates, self.threshold)

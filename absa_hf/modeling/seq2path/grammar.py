@@ -2,6 +2,7 @@
 
 A path is `category | aspect | opinion | sentiment verdict </s>`, less the elements that the task lacks. A term is a run
 of whole words of the sentence, or the piece for an implicit term. So every finished path is a tuple with positions.
+The one exception is the empty path, a lone `</s>`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -26,6 +27,7 @@ class PathFormat:
         self.separator: int = config.separator_id
         self.implicit: Path = (config.implicit_id,)
         self.verdicts = [config.true_id, config.false_id]
+        self.empty: Path = (config.eos_token_id,) if config.empty_path else ()
         self.categories = dict(zip(config.categories, map(tuple, config.category_pieces), strict=True))
         self.sentiments: dict[str | None, Path] = {None: ()}
         if "sentiment" in elements:
@@ -80,20 +82,7 @@ class PathGrammar:
 
     def options(self, path: Path) -> list[int]:
         """The pieces that may follow a path."""
-        *fields, part = self.format.split(path)
-        if len(fields) >= len(self.format.fields):
-            return self.format.ending_options.get(part, [])
-        if self.format.fields[len(fields)] == "category":
-            return self.format.category_options.get(part, [])
-        if part == self.format.implicit:
-            return [self.format.separator]
-        ends = [start + len(part) for start in self._starts(part)]
-        options = list(dict.fromkeys(self.pieces[end] for end in ends if end < len(self.pieces)))
-        if not part:
-            options += self.format.implicit
-        elif any(end in self.word_at for end in ends):
-            options.append(self.format.separator)
-        return options
+        return self._continuations(path) if path else [*self._continuations(path), *self.format.empty]
 
     def write(self, found: SentimentTuple) -> Path:
         """The path of a tuple, up to its verdict."""
@@ -120,6 +109,22 @@ class PathGrammar:
         )
         sentiment = next(name for name, pieces in self.format.sentiments.items() if pieces == ending)
         return SentimentTuple(aspect, opinion, category, sentiment, score)
+
+    def _continuations(self, path: Path) -> list[int]:
+        *fields, part = self.format.split(path)
+        if len(fields) >= len(self.format.fields):
+            return self.format.ending_options.get(part, [])
+        if self.format.fields[len(fields)] == "category":
+            return self.format.category_options.get(part, [])
+        if part == self.format.implicit:
+            return [self.format.separator]
+        ends = [start + len(part) for start in self._starts(part)]
+        options = list(dict.fromkeys(self.pieces[end] for end in ends if end < len(self.pieces)))
+        if not part:
+            options += self.format.implicit
+        elif any(end in self.word_at for end in ends):
+            options.append(self.format.separator)
+        return options
 
     def _starts(self, term: Path) -> list[int]:
         return [start for start in self.bounds[:-1] if self.pieces[start : start + len(term)] == term]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import OrderedDict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -42,10 +43,18 @@ class Seq2PathT5(AbsaModel, T5ForConditionalGeneration):
     def __init__(self, config: Seq2PathConfig) -> None:
         super().__init__(config)
         self.syntax = self.new_channel()
+        # Layer 0 holds the position bias of all the layers.
+        if not set(config.skipped_layers) <= set(range(1, config.num_decoder_layers)):
+            raise AbsaError(f"skipped_layers takes numbers from 1 to {config.num_decoder_layers - 1}.")
+        # The other layers keep the names that they have in the backbone.
+        layers = self.decoder.block.named_children()
+        kept = OrderedDict((name, layer) for name, layer in layers if int(name) not in config.skipped_layers)
+        self.decoder.block = torch.nn.Sequential(kept)
+        self._keys_to_ignore_on_load_unexpected |= {rf"decoder\.block\.{layer}\." for layer in config.skipped_layers}
 
     @classmethod
     def from_backbone(cls, backbone: str, tokenizer: AbsaTokenizer, **settings: Any) -> Self:
-        config = cls.backbone_config(backbone, tokenizer, {"lora_rank": 16} | settings)
+        config = cls.backbone_config(backbone, tokenizer, {"lora_rank": 16, "empty_path": True} | settings)
         if config.backbone:
             config.backbone_revision = HfApi().resolve_revision(backbone).resolved
         if config.lora_rank:

@@ -28,13 +28,13 @@ class ConstrainedPathLogitsProcessor(LogitsProcessor):
 
 
 class DiscriminativePruningLogitsProcessor(LogitsProcessor):
-    """Leaves each path one verdict: `true` if its probability exceeds the threshold, and otherwise `false`.
+    """Leaves each path one verdict: `true` if its score exceeds the threshold, and otherwise `false`.
 
     The other verdict would only take up a beam. The one that stays keeps its probability.
     """
 
     def __init__(self, config: Seq2PathConfig, threshold: float | None = None) -> None:
-        self.format = PathFormat(config)
+        self.format, self.score = PathFormat(config), config.score
         self.threshold = config.threshold if threshold is None else threshold
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
@@ -42,6 +42,6 @@ class DiscriminativePruningLogitsProcessor(LogitsProcessor):
         pruned = scores.clone()
         for row, (_, *path) in enumerate(input_ids.tolist()):
             if self.format.awaits_verdict(tuple(path)):
-                is_true = (scores[row, true] - scores[row, false]).sigmoid() > self.threshold
+                is_true = self.score((scores[row, true] - scores[row, false]).sigmoid().item()) > self.threshold
                 pruned[row, false if is_true else true] = -torch.inf
         return pruned

@@ -32,10 +32,12 @@ def path_losses(decoder: TreeDecoder, grammars: Sequence[PathGrammar], labels: S
         true, false = grammar.format.verdicts
         # A negative can spell the same path as a gold tuple, from another place in the sentence.
         paths = {grammar.write(one): verdict for one, verdict in sorted(verdicts.items(), key=lambda item: item[1])}
-        for path, verdict in paths.items():
-            whole = (*path, true if verdict else false)
+        wholes = {(*path, true if verdict else false): verdict for path, verdict in paths.items()}
+        if grammar.format.empty and not any(paths.values()):
+            wholes[grammar.format.empty] = True
+        for whole, verdict in wholes.items():
             counted = range(1, len(whole) + 1) if verdict else [len(whole)]  # The loss mask of equations 7 and 8.
-            weighted += [((sentence, whole[:length]), 1 / len(paths)) for length in counted]
+            weighted += [((sentence, whole[:length]), 1 / len(wholes)) for length in counted]
     # A batch without a path still owes the optimizer a loss that depends on the weights.
     steps, weights = zip(*weighted or [((0, (grammars[0].options(())[0],)), 0.0)], strict=True)
     log_probs = step_log_probs(decoder, grammars, steps)

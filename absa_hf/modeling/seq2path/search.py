@@ -25,6 +25,7 @@ class ScoredPath(NamedTuple):
     log_prob: float
     """Of the path up to its verdict."""
     path: Path
+    """Without pieces for the empty path, which only competes with the others for the floor."""
     p_true: float
 
     def log_prob_with(self, verdict: bool) -> float:
@@ -81,7 +82,7 @@ class _Tree:
 
     def guesses(self, fork: Fork, chance: float = 1.0) -> Iterator[tuple[float, Fork]]:
         """The likely forks below one, each with its chance. Without an answer, all options count as equally likely."""
-        if self.grammar.format.awaits_verdict(fork.path):
+        if not fork.options or self.grammar.format.awaits_verdict(fork.path):
             return
         steps = self.answers.get(fork.path) or [-math.log(len(fork.options))] * len(fork.options)
         for piece, step in zip(fork.options, steps, strict=True):
@@ -115,5 +116,7 @@ class _Tree:
             self.finished.append(ScoredPath(log_prob, fork.path, min(math.exp(option_log_probs[0]), 1.0)))
             return
         for piece, step in zip(fork.options, option_log_probs, strict=True):
-            if step > -math.inf and len(fork.path) < MAX_PATH_PIECES:
+            if (*fork.path, piece) == self.grammar.format.empty:
+                self.finished.append(ScoredPath(step, (), 0.0))
+            elif step > -math.inf and len(fork.path) < MAX_PATH_PIECES:
                 heapq.heappush(self.leaves, (-(log_prob + step), (*fork.path, piece)))

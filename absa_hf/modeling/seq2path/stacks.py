@@ -110,6 +110,8 @@ class TreeDecoder:
         packing = Packing(torch.arange(int(counts.max()), device=self.device) < counts[:, None], config.num_heads)
         lineages = self._padded([self.lineages[node] for node in nodes])
         bias, ancestors = self._ancestor_bias(lineages), lineages.clamp(min=0)
+        # With whole trees at hand, as in training, one product over all pairs of nodes beats gathering ancestors.
+        tree_bias = _by_pairs(bias, lineages, packing) if len(nodes) == len(self.lineages) else None
 
         hidden = sublayers.drop(decoder.embed_tokens(pieces).float())
         for block, cache, source in zip(decoder.block, self.cache, self.source, strict=True):
@@ -117,7 +119,11 @@ class TreeDecoder:
             attention, normed = own.SelfAttention, sublayers.norm(own.layer_norm, hidden)
             queries, keys, values = sublayers.project(normed, attention.q, attention.k, attention.v)
             cache[:] = map(self._appended, cache, (keys, values)) if cache else (keys, values.float().contiguous())
-            hidden = sublayers.add(hidden, attention.o, sublayers.attend_to_rows(queries, cache, ancestors, bias))
+            if tree_bias is None:
+                mixed = sublayers.attend_to_rows(queries, cache, ancestors, bias)
+            else:
+                mixed = sublayers.attend(queries, map(packing.pad, (keys, values)), tree_bias, packing)
+            hidden = sublayers.add(hidden, attention.o, mixed)
 
             attention = cross.EncDecAttention
             (queries,) = sublayers.project(sublayers.norm(cross.layer_norm, hidden), attention.q)
@@ -144,3 +150,12 @@ class TreeDecoder:
     def _padded(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
         width = max(map(len, rows))
         return torch.tensor([[*row, *[-1] * (width - len(row))] for row in rows], device=self.device)
+
+
+def _by_pairs(bias: torch.Tensor, lineages: torch.Tensor, packing: Packing) -> torch.Tensor:
+    """The ancestors' bias as (sentences, heads, nodes, nodes), with minus infinity for all other nodes of a tree."""
+    size = packing.shape[1]
+    columns = torch.where(lineages < 0, size, packing.index[lineages] % size)
+    pairs = bias.new_full((len(bias), size + 1, bias.shape[2]), -torch.inf)
+    pairs = pairs.scatter(1, columns[:, :, None].expand_as(bias), bias)
+    return packing.pad(pairs[:, :size].mT.flatten(1))

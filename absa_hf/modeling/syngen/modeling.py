@@ -21,6 +21,7 @@ from transformers import (
 from transformers.modeling_outputs import BaseModelOutput, Seq2SeqLMOutput
 
 from ...errors import AbsaError
+from ...hardware import computing_in
 from ...labels import PADDING, unpack_labels
 from ...schema import SENTIMENTS
 from ...tasks import get_task
@@ -147,7 +148,7 @@ class SynGenBartForPointerGeneration(AbsaModel, BartPreTrainedModel, GenerationM
             use_cache=use_cache,
             output_attentions=output_attentions,
         )
-        with torch.autocast(self.device.type, enabled=False):
+        with computing_in(torch.float32, self.device):
             logits = decoded.last_hidden_state.float() @ encoding.targets.float().mT
         logits = logits.masked_fill(encoding.padding[:, None], -torch.inf)
         loss = None
