@@ -8,6 +8,9 @@ INSTALLED := .venv/installed-$(EXTRAS)
 
 demo: $(INSTALLED)
 	$(BIN)/absa predict examples/reviews.txt
+	mkdir -p runs
+	$(BIN)/absa predict examples/reviews.csv --output runs/demo.jsonl
+	$(BIN)/absa report runs/demo.jsonl --by product --output runs/demo.html
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal

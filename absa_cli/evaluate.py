@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
             f"The data has labels for the {' and the '.join(sorted(beyond))}, which a model for {task.name} does not "
             "find. To score only what both have, choose it with --task."
         )
-    scores = score_tuples(list(with_progress(absa, reviews)), gold)
+    scores = score_tuples(list(with_progress(absa, reviews, len(reviews))), gold)
     print(
         json.dumps(scores) if arguments.json else "\n".join(f"{name:<10}{value:6.2f}" for name, value in scores.items())
     )

@@ -3,7 +3,7 @@
 import logging
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import transformers
 from tqdm import tqdm
@@ -28,6 +28,9 @@ def pipeline_for(arguments: Namespace) -> AbsaPipeline:
     return load_pipeline(arguments.model, threshold=arguments.threshold, num_beams=arguments.beams)
 
 
-def with_progress(absa: AbsaPipeline, reviews: Sequence[str]) -> Iterator[list[TupleDict]]:
-    hidden = not sys.stderr.isatty()
-    yield from tqdm(absa(iter(reviews)), total=len(reviews), unit=" reviews", smoothing=0, disable=hidden, leave=False)
+def with_progress(
+    absa: AbsaPipeline, reviews: Iterable[str], total: int | None = None, done: int = 0
+) -> Iterator[list[TupleDict]]:
+    """The tuples of each review, with a bar if a person is watching."""
+    found, hidden = absa(iter(reviews)), not sys.stderr.isatty()
+    yield from tqdm(found, total=total, initial=done, unit=" reviews", smoothing=0, disable=hidden, leave=False)

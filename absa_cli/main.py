@@ -28,10 +28,20 @@ def build_parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
 
-    predict = command("predict", "find the tuples in a file of reviews")
+    predict = command("predict", "find the tuples in a file of reviews, or resume an interrupted run")
     predict.add_argument("input", metavar="INPUT", help="a text, CSV, TSV, xlsx, JSONL or Parquet file, or - for stdin")
     predict.add_argument("--column", help="the column with the reviews (default: found by its name or content)")
-    predict.add_argument("--output", metavar="FILE", help="a .jsonl file (default: a table, or JSONL in a pipe)")
+    predict.add_argument(
+        "--output",
+        metavar="FILE",
+        help="a .jsonl file for `absa report`, or .csv or .xlsx (default: a table, or JSONL in a pipe)",
+    )
+
+    report = command("report", "write a page on what is praised and criticised")
+    report.add_argument("predictions", metavar="PREDICTIONS", help="the .jsonl file that `absa predict` wrote")
+    report.add_argument("--output", metavar="FILE", required=True, help="an .html file")
+    report.add_argument("--by", metavar="COLUMN", help="compare the values of a column, or the months of its dates")
+    report.add_argument("--title", default="What the reviews say", help="default: %(default)s")
 
     train = command("train", "train a model, or resume an interrupted training")
     train.add_argument("data", metavar="DATA", help=_DATA_HELP)

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from .dataset_scripts.builder import load_benchmark
     from .dataset_scripts.export import export_benchmark
     from .dataset_scripts.labelled import load_data
+    from .report.marks import highlight
+    from .report.summary import summarize
     from .training.run import train
     from .training.trainer import AbsaTrainer
 
@@ -46,19 +48,23 @@ __all__ = [
     "SynGenTokenizer",
     "SyntacticChannel",
     "export_benchmark",
+    "highlight",
     "load_benchmark",
     "load_data",
     "new_model",
     "score_tuples",
     "shared_pipeline",
+    "summarize",
     "train",
 ]
-# These need `datasets` or `Trainer`, which are slow to import and of no use for inference.
+# These are of no use for inference, and some are slow to import.
 _LAZY = {
     "AbsaTrainer": ".training.trainer",
     "export_benchmark": ".dataset_scripts.export",
+    "highlight": ".report.marks",
     "load_benchmark": ".dataset_scripts.builder",
     "load_data": ".dataset_scripts.labelled",
+    "summarize": ".report.summary",
     "train": ".training.run",
 }
 
