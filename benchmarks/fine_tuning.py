@@ -1,6 +1,6 @@
-"""What fine-tuning the built-in model on about 100 labelled sentences of a new domain gains, with default settings.
+"""What fine-tuning on about 100 labelled sentences of a domain gains, with default settings.
 
-python benchmarks/fine_tuning.py dmaste-beauty dmaste-electronics
+python benchmarks/fine_tuning.py dmaste-home runs/builtin/left-out
 """
 
 import json
@@ -29,24 +29,20 @@ def sample(rows: list[Row]) -> list[Row]:
     return chosen
 
 
-def measure(name: str) -> dict[str, object]:
+def measure(name: str, checkpoint: str) -> dict[str, object]:
     splits = absa_hf.load_benchmark(name)
     rows, test = sample(list(splits["train"])), splits["test"]
     with tempfile.TemporaryDirectory() as folder:
         start = time.monotonic()
-        tuned = absa_hf.train(rows, folder)
+        tuned = absa_hf.train(rows, folder, checkpoint)
         minutes = (time.monotonic() - start) / 60
     result: dict[str, object] = {"benchmark": name, "reviews": len(rows), "train_minutes": round(minutes, 1)}
-    for stage, absa in (("before", pipeline("absa")), ("after", tuned)):
-        predictions = absa(test["text"])
-        explicit = [[[one for one in row if one["aspect"]] for row in side] for side in (predictions, test["tuples"])]
-        result[stage] = absa_hf.score_tuples(predictions, test["tuples"])
-        result[f"{stage}_explicit"] = absa_hf.score_tuples(*explicit)
+    for stage, absa in (("before", pipeline("absa", model=checkpoint)), ("after", tuned)):
+        result[stage] = absa_hf.score_tuples(absa(test["text"]), test["tuples"])
     return result
 
 
 if __name__ == "__main__":
-    for benchmark in sys.argv[1:]:
-        line = json.dumps(measure(benchmark), indent=1)
-        (Path(__file__).parent / "fine_tuning" / f"{benchmark}.json").write_text(line + "\n")
-        print(line)
+    figures = json.dumps(measure(*sys.argv[1:]), indent=1)
+    Path(__file__).with_suffix(".json").write_text(figures + "\n")
+    print(figures)

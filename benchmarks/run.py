@@ -11,14 +11,16 @@ import shlex
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import pipeline
 
 import absa_hf
 from absa_hf.hardware import fast_dtype
-from absa_hf.schema import TERMS
+from absa_hf.schema import TERMS, TupleDict
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -43,6 +45,25 @@ def hardware() -> str:
     return f"{device}, {torch.get_num_threads()} threads, {str(fast_dtype()).removeprefix('torch.')}"
 
 
+def write_result(
+    facts: dict[str, Any], benchmark: str, predict: Callable[[Any], list[list[TupleDict]]], no_test: bool
+) -> list[list[TupleDict]]:
+    """Score a model, and return its predictions for the last split scored. With `no_test`, nothing is written."""
+    splits, result = absa_hf.load_benchmark(benchmark), facts | {"benchmark": benchmark, "hardware": hardware()}
+    for split in ["validation"] if no_test else ["validation", "test"]:
+        predictions = predict(splits[split]["text"])
+        result[split] = absa_hf.score_tuples(predictions, splits[split]["tuples"])
+    print(json.dumps(result), flush=True)
+    if not no_test:
+        # Without the terms, the file holds none of the benchmark's text.
+        result["predictions"] = [
+            [{k: v for k, v in one.items() if k not in TERMS} for one in row] for row in predictions
+        ]
+        name = "-".join(filter(None, [facts["model"], benchmark, facts["variant"]]))
+        (RESULTS / f"{name}.json").write_text(json.dumps(result) + "\n")
+    return predictions
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model", choices=["seq2path", "syngen"])
@@ -60,20 +81,9 @@ def main() -> None:
     command += ["--seed", str(arguments.seed), *options]
     minutes = timed_training(command, folder)
 
-    absa, splits = pipeline("absa", model=str(folder)), absa_hf.load_benchmark(arguments.benchmark)
-    result = {"model": arguments.model, "benchmark": arguments.benchmark, "variant": arguments.variant}
-    result |= {"command": shlex.join(command), "seed": arguments.seed, "hardware": hardware()}
-    result["train_minutes"] = round(minutes, 1)
-    for split in ["validation"] if arguments.no_test else ["validation", "test"]:
-        predictions = absa(splits[split]["text"])
-        result[split] = absa_hf.score_tuples(predictions, splits[split]["tuples"])
-    print(json.dumps(result, indent=1))
-    if not arguments.no_test:
-        # Without the terms, the file holds none of the benchmark's text.
-        result["predictions"] = [
-            [{k: v for k, v in one.items() if k not in TERMS} for one in row] for row in predictions
-        ]
-        (RESULTS / f"{name}.json").write_text(json.dumps(result) + "\n")
+    facts = {"model": arguments.model, "variant": arguments.variant, "command": shlex.join(command)}
+    facts |= {"seed": arguments.seed, "train_minutes": round(minutes, 1)}
+    write_result(facts, arguments.benchmark, pipeline("absa", model=str(folder)), arguments.no_test)
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def sentences(count: int) -> list[str]:
 
 def many_sentences(_arguments: argparse.Namespace) -> Figures:
     """Sentences a second, with new ones in each round. The stock model gets fewer, since it takes so long."""
-    count, rounds, few = 380, 3, 24
+    count, rounds, few = 380, 3, 16
     texts, absa = sentences(count * rounds), pipeline("absa")
     ours, theirs = (iter([texts[at::rounds] for at in range(rounds)]) for _ in range(2))
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
@@ -76,10 +76,11 @@ def many_sentences(_arguments: argparse.Namespace) -> Figures:
         absa(warm_up)
         ctranslate2(warm_up[:8], 8)
         size = min((16, 32, 64), key=lambda size: seconds(partial(ctranslate2, warm_up, size)))
-        times = in_turns(rounds, ours=lambda: absa(next(ours)), ctranslate2=lambda: ctranslate2(next(theirs), size))
-    by_stock = partial(Stock(T5).generate, texts[:few], [T5_STEPS] * few, T5_BEAMS)
-    rates = {name: count / time for name, time in times.items()}
-    return rates | {"stock": few / min(seconds(partial(by_stock, size)) for size in (8, 24))}
+        stock = at_best_batch_size(partial(Stock(T5).generate, texts[:few], [T5_STEPS] * few, T5_BEAMS), (8, 16))
+        times = in_turns(
+            rounds, ours=lambda: absa(next(ours)), ctranslate2=lambda: ctranslate2(next(theirs), size), stock=stock
+        )
+    return {name: (few if name == "stock" else count) / time for name, time in times.items()}
 
 
 def one_sentence(_: argparse.Namespace) -> Figures:

@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import Any
 
 SHIM = "import_absa_hf"
+_CLASSES = "Seq2PathConfig, Seq2PathT5, Seq2PathTokenizer, SynGenBartForPointerGeneration, SynGenConfig, SynGenTokenizer"
 
 
 def write_shim(folder: str | Path) -> None:
     """The only code in a checkpoint: an import of the installed package, which registers everything."""
-    (Path(folder) / f"{SHIM}.py").write_text("from absa_hf import *  # noqa: F403\n")
+    (Path(folder) / f"{SHIM}.py").write_text(f"from absa_hf import {_CLASSES}  # noqa: F401\n")
 
 
 def auto_map_entry(cls: type) -> str:
