@@ -17,7 +17,12 @@ class Task:
         return tuple(element for element in self.elements if element in TERMS)
 
     def overlap(self, one: SentimentTuple, other: SentimentTuple) -> bool:
-        """Table 9 of Seq2Path, whose rows are one rule: equal but for the sentiment and the bounds of one term."""
+        """Table 9 of Seq2Path, whose rows are one rule: equal but for the sentiment and the bounds of one term.
+
+        Beyond that table, an opinion cannot be about both a named aspect and an implicit one.
+        """
+        if (one.aspect is None) != (other.aspect is None) and one.opinion and other.opinion:
+            return one.category == other.category and one.opinion.overlaps(other.opinion)
         pairs = [(getattr(one, term), getattr(other, term)) for term in self.terms]
         differing = [(a, b) for a, b in pairs if a != b]
         return (

@@ -62,11 +62,9 @@ def test_an_implicit_aspect_meets_only_that_expectation():
 
 def test_the_card_has_the_measured_figures():
     card, figures = (ROOT / "absa_hf/builtin/README.md").read_text(), json.loads((FOLDER / "figures.json").read_text())
-    results = [json.loads(path.read_text()) for path in ROOT.glob("benchmarks/results/*-builtin.json")]
-    stated = [f"{result['test']['f1']:.2f}" for result in results]
-    stated += [
+    stated = [
         *map(str, figures["calibration_error"].values()),
         *(f"{x}%" for x in figures["invented_percent"].values()),
     ]
     stated.append("{met} of {expected}".format(**figures["hard_inputs"]))
-    assert len(results) == 8 and [figure for figure in stated if figure not in card] == []
+    assert [figure for figure in stated if figure not in card] == []

@@ -17,4 +17,5 @@ def test_the_committed_predictions_give_the_published_score(data_folder, path):
             if one.get(f"{term}_start") is not None:
                 one[term] = text[one[f"{term}_start"] : one[f"{term}_end"]]
     assert absa_hf.score_tuples(result["predictions"], test["tuples"]) == pytest.approx(result["test"])
-    assert f"{result['test']['f1']:.2f}" in (ROOT / "docs/results.md").read_text()
+    page = "absa_hf/builtin/README.md" if result["variant"] in ("builtin", "left-out") else "docs/results.md"
+    assert f"{result['test']['f1']:.2f}" in (ROOT / page).read_text()

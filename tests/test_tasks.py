@@ -34,3 +34,10 @@ def test_the_overlap_rules_of_table_9(task, change, overlaps):
 def test_a_tuple_below_the_threshold_suppresses_nothing():
     second = replace(FIRST, score=0.9, **OVERLAPPING_ASPECT)
     assert TASKS["aste"].select([FIRST, second], 0.85) == [second]
+
+
+def test_an_opinion_is_not_about_both_a_named_and_an_implicit_aspect():
+    named = SentimentTuple(Span(0, 1), Span(1, 2), None, "positive")  # "Works" is "great".
+    implicit, elsewhere = (SentimentTuple(None, span, None, "positive") for span in (Span(0, 2), Span(3, 4)))
+    assert TASKS["aste"].select([named, implicit, elsewhere], 0.5) == [named, elsewhere]
+    assert TASKS["aste"].select([implicit, named], 0.5) == [implicit]

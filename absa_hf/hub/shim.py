@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Any
 
 SHIM = "import_absa_hf"
-_CLASSES = "Seq2PathConfig, Seq2PathT5, Seq2PathTokenizer, SynGenBartForPointerGeneration, SynGenConfig, SynGenTokenizer"
+_CLASSES = (
+    "Seq2PathConfig, Seq2PathT5, Seq2PathTokenizer, SynGenBartForPointerGeneration, SynGenConfig, SynGenTokenizer"
+)
 
 
 def write_shim(folder: str | Path) -> None:

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from builtin_score import expectations_met
 from safetensors.torch import load_file
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
@@ -53,6 +54,13 @@ def test_the_hard_inputs_keep_their_offsets(builtin):
     for case, found in zip(HARD_INPUTS, builtin([case["text"] for case in HARD_INPUTS]), strict=True):
         assert_valid(case["text"], found)
         assert not found or case["kind"] != "no words"
+
+
+def test_it_meets_most_expectations_of_the_hard_inputs(builtin):
+    cases = [case for case in HARD_INPUTS if "expect" in case]
+    found = builtin([case["text"] for case in cases])
+    met = [one for pair in zip(cases, found, strict=True) for one in expectations_met(*pair)]
+    assert sum(met) >= 0.9 * len(met)
 
 
 def test_it_ships_and_saves_as_a_small_adapter(builtin, tmp_path):
