@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import pandas
@@ -25,6 +26,7 @@ _IMPLICIT = {"null", "none", "(implicit)"}
 _QUOTES = ("'‘’", '"“”')
 
 
+@lru_cache(maxsize=1024)  # It is asked about each key of each tuple.
 def field_name(name: str) -> str:
     """`Aspect Term` and `aspect_term` are both `aspect`."""
     spelled = "_".join(name_words(name))
