@@ -60,7 +60,7 @@ def data(folder: Path) -> Jobs:
 
 def report(folder: Path) -> Jobs:
     for count in (100, 100_000):
-        rows = (row | {"shop": number % 12} for number, row in enumerate(labelled(count)))
+        rows = ({**row, "shop": number % 12} for number, row in enumerate(labelled(count)))
         (path := folder / "found.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
         yield (
             f"absa report, {count} reviews",

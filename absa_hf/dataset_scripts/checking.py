@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 import pandas
@@ -26,7 +25,6 @@ _IMPLICIT = {"null", "none", "(implicit)"}
 _QUOTES = ("'‘’", '"“”')
 
 
-@lru_cache(maxsize=1024)  # It is asked about each key of each tuple.
 def field_name(name: str) -> str:
     """`Aspect Term` and `aspect_term` are both `aspect`."""
     spelled = "_".join(name_words(name))
@@ -76,6 +74,8 @@ def _term(labelled: Mapping[str, Any], name: str, text: str) -> TupleDict:
             raise AbsaError(f"the {name}'s offsets {span.start} to {span.end} are not within its text")
         term = text[span.start : span.end]
     term = str(term).strip()
+    if term and span and span.start >= 0 and text[span.start : span.end] == term:
+        return term_fields(name, span, text)
     places = _places(term, text)
     if term.casefold() in _IMPLICIT and not any(text[start:end] == term for start, end in places):
         return term_fields(name, None, text)
@@ -83,8 +83,7 @@ def _term(labelled: Mapping[str, Any], name: str, text: str) -> TupleDict:
         raise AbsaError(f"the {name} {term!r} is not in its text")
     if span:
         # Tools count line ends and emoji in different ways, so offsets may be a little off. The term itself is not.
-        is_exact = span.start >= 0 and text[span.start : span.end] == term
-        return term_fields(name, span if is_exact else min(places, key=lambda at: abs(at.start - span.start)), text)
+        return term_fields(name, min(places, key=lambda at: abs(at.start - span.start)), text)
     start, end = min(places, key=lambda at: (_cuts_a_word(at, text), text[at.start : at.end] != term))
     return {name: text[start:end], f"{name}_start": None, f"{name}_end": None}
 
