@@ -17,7 +17,7 @@ OVERLAPPING_ASPECT, OVERLAPPING_OPINION = {"aspect": Span(1, 3)}, {"opinion": Sp
         ("aope", OVERLAPPING_ASPECT | OVERLAPPING_OPINION, False),
         ("aste", {"sentiment": "negative"}, True),
         ("aste", {"aspect": Span(2, 3)}, False),
-        ("aste", {"aspect": None}, False),
+        ("uabsa", {"aspect": None, "opinion": None}, False),
         ("uabsa", OVERLAPPING_ASPECT | {"sentiment": "negative"}, True),
         ("tasd", OVERLAPPING_ASPECT, True),
         ("tasd", {"category": "price"}, False),

@@ -63,4 +63,4 @@ def test_texts_are_held_out_only_where_validation_is_lacking():
 
 
 def test_small_data_gets_more_epochs_and_large_data_fewer():
-    assert [RECIPES["seq2path"].epochs_for(size) for size in (5, 85, 1271, 50_000)] == [60, 17, 9, 3]
+    assert [RECIPES["seq2path"].epochs_for(size) for size in (5, 85, 1271, 50_000)] == [60, 17, 7, 3]

@@ -131,7 +131,7 @@ from transformers import AutoModel, AutoTokenizer, TrainingArguments
 from tests.support import lessons
 
 model, tokenizer = AutoModel.from_pretrained(sys.argv[1]), AutoTokenizer.from_pretrained(sys.argv[1])
-rows = [row | {"tuples": row["tuples"][:1]} for row in lessons()] + lessons()[:1]
+rows = [row | {"tuples": row["tuples"][:1]} for row in lessons() + lessons()[:1]]
 options = TrainingArguments(sys.argv[2], use_cpu=True, num_train_epochs=3, per_device_train_batch_size=2)
 trainer = absa_hf.AbsaTrainer(model, options, None, rows, rows, tokenizer)
 trainer.train()
