@@ -41,7 +41,6 @@ class Journal:
 
     def add(self, tuples: list[TupleDict]) -> None:
         self._write(tuples)
-        self.rows += 1
 
     def __iter__(self) -> Iterator[list[TupleDict]]:
         self.file.seek(0)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from transformers.utils import CONFIG_NAME, SAFE_WEIGHTS_NAME, cached_file
 
-from absa_hf import BUILTIN_MODEL, AbsaError, AbsaPipeline
+from absa_hf import BUILTIN_MODEL, AbsaError
 from absa_hf.dataset_scripts.files import line_records
 from absa_hf.dataset_scripts.table import Record, Table
 from absa_hf.dataset_scripts.text import stream_lines
@@ -67,7 +67,7 @@ def _from_file(path: Path, output: Path | None, arguments: Namespace) -> None:
     if output is None:
         _print(results(with_progress(absa, source.reviews(), total)))
         return
-    job = _job(source, absa, arguments)
+    job = _job(source, arguments)
     with journal_for(output, job) as journal:
         print(f"Reading {total:,} reviews from the column {source.review_column!r}.", file=sys.stderr)
         if done := journal.rows:
@@ -81,7 +81,7 @@ def _from_file(path: Path, output: Path | None, arguments: Namespace) -> None:
     print(f"Wrote {output}.", file=sys.stderr)
 
 
-def _job(source: ReviewFile, absa: AbsaPipeline, arguments: Namespace) -> Job:
+def _job(source: ReviewFile, arguments: Namespace) -> Job:
     model = [cached_file(arguments.model or BUILTIN_MODEL, name) for name in (CONFIG_NAME, SAFE_WEIGHTS_NAME)]
     return {
         "input": digest(source.path),

@@ -38,7 +38,9 @@ def write_jsonl(results: Results, file: BinaryIO) -> None:
     column = names.get(results.review_column, results.review_column)
     for record, tuples in results.rows:
         row = {names.get(name, name): cell for name, cell in record.items()}
-        file.write(_encoded(_json(row | {"tuples": tuples, "text_column": column})) + b"\n")
+        line = _json(row | {"tuples": tuples, "text_column": column})
+        # Half of a surrogate pair has no UTF-8, but its escape is valid JSON.
+        file.write(line.encode(errors="backslashreplace") + b"\n")
         file.flush()
 
 
@@ -126,9 +128,3 @@ def _for_xlsx(cell: Any) -> Any:
 def _json(value: Any) -> str:
     # JSON has no NaN, which other formats use for an empty cell.
     return json.dumps(json.loads(json.dumps(value, default=str), parse_constant=lambda _: None), ensure_ascii=False)
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode(
-        errors="backslashreplace"
-    )  # Half of a surrogate pair has no UTF-8, but its escape is valid JSON.

@@ -7,7 +7,6 @@ The figures are seconds, and go into benchmarks/interfaces.json.
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -20,7 +19,7 @@ from unittest.mock import patch
 
 import pandas
 import torch
-from speed import ABSA, ROOT, Figures, Job, in_turns, seconds, sentences
+from speed import ABSA, ROOT, Figures, Job, in_turns, running, seconds, sentences
 from transformers import pipeline
 
 import absa_hf
@@ -32,10 +31,6 @@ Jobs = Iterator[tuple[str, Job]]
 def labelled(count: int) -> list[Row]:
     """Whole Amazon reviews, repeated as often as it takes."""
     return list(islice(cycle(list(absa_hf.load_benchmark("dmaste-electronics")["test"])), count))
-
-
-def running(*command: object) -> Job:
-    return partial(subprocess.run, list(map(str, command)), check=True, capture_output=True)
 
 
 def models(_: Path) -> Jobs:

@@ -46,6 +46,11 @@ def seconds(job: Job) -> float:
     return time.perf_counter() - start
 
 
+def running(*command: Any) -> Job:
+    """A program, with one review on its standard input."""
+    return partial(subprocess.run, command, check=True, capture_output=True, input=b"The soup was cold.")
+
+
 def in_turns(rounds: int = 3, **jobs: Job) -> Figures:
     """The median seconds of each job. They take turns, so that a slow spell of the machine falls on all of them."""
     times = [[seconds(job) for job in jobs.values()] for _ in range(rounds)]
@@ -137,9 +142,6 @@ def training(_: argparse.Namespace) -> Figures:
 
 def start(_: argparse.Namespace) -> Figures:
     """Seconds from the start of a process: to a first result, to a loaded stock backbone, and to the help text."""
-
-    def running(*command: Any) -> Job:
-        return partial(subprocess.run, command, check=True, capture_output=True, input=b"The soup was cold.")
 
     ours = "import absa_hf, transformers; transformers.pipeline('absa')('The soup was cold.')"
     stock = f"import transformers as t; t.AutoModelForSeq2SeqLM.from_pretrained({T5!r}); t.AutoTokenizer.from_pretrained({T5!r})"  # noqa: E501
