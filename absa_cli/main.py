@@ -51,10 +51,14 @@ def build_parser() -> argparse.ArgumentParser:
         help="seq2path or syngen to start from a backbone, or a checkpoint to fine-tune "
         "(default: seq2path for a benchmark, the built-in model for your own data)",
     )
+    train.add_argument("--recipe", default="default", help="default, or paper: Seq2Path as its authors trained it")
     train.add_argument("--backbone", metavar="ID", help="the pretrained model to start from")
     train.add_argument("--task", help="aste, aope, uabsa, tasd or acos (default: the one that the labels fit)")
     train.add_argument("--epochs", type=_positive, metavar="N", help="default: suited to the size of the data")
     train.add_argument("--seed", type=_seed, default=42, metavar="N", help="default: 42")
+    train.add_argument(
+        "--negatives", default="both", help="the false paths that Seq2Path learns from: swaps, mined or both (default)"
+    )
     train.add_argument(
         "--set",
         type=_setting,

@@ -14,10 +14,12 @@ def run(arguments: Namespace) -> None:
         arguments.data,
         arguments.output,
         arguments.model,
+        recipe=arguments.recipe,
         backbone=arguments.backbone,
         task=arguments.task,
         epochs=arguments.epochs,
         seed=arguments.seed,
+        negatives=arguments.negatives,
         push_to_hub=arguments.push_to_hub,
         settings=dict(arguments.settings),
     )

@@ -14,7 +14,7 @@ from ..tasks import get_task
 if TYPE_CHECKING:
     from ..tokenization.tokenizer import AbsaTokenizer
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class AbsaConfig(InstalledCode, PreTrainedConfig):

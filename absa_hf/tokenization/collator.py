@@ -37,6 +37,10 @@ class DataCollatorForAbsa:
         batch["loss_weights"] = torch.full((len(examples),), len(examples) / len(rows))
         return batch
 
+    def swapped(self, example: Example) -> list[SentimentTuple]:
+        """Fresh random swaps. A few may happen to be gold."""
+        return [self._swap(example) for _ in range(self.swaps if example.sentence.words else 0)]
+
     def _examples(self, row: Row | Example) -> list[Example]:
         if isinstance(row, Example):
             return [row]
@@ -50,8 +54,8 @@ class DataCollatorForAbsa:
 
     def _verdicts(self, example: Example) -> Verdicts:
         negatives = []
-        if self.tokenizer.uses_negatives and example.sentence.words:
-            negatives += [self._swap(example) for _ in range(self.swaps)]
+        if self.tokenizer.uses_negatives:
+            negatives += self.swapped(example)
             negatives += random.sample(example.negatives, min(self.mined, len(example.negatives)))
         return dict.fromkeys(negatives, False) | dict.fromkeys(example.gold, True)
 

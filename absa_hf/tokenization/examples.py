@@ -83,11 +83,11 @@ def _likeliest(
     """The closest pair that lies within one sentence and has not been given another sentiment."""
 
     def doubt(one: SentimentTuple) -> tuple[object, ...]:
-        is_split = not any(example.sentence.holds(one) for example in examples)
         is_taken = any(replace(one, sentiment=other) in seen for other in SENTIMENTS if other != one.sentiment)
-        return is_split, is_taken, distance((one.aspect, one.opinion))
+        return is_taken, distance((one.aspect, one.opinion))
 
-    return min(readings, key=doubt)
+    ranked = sorted(readings, key=doubt)
+    return next((one for one in ranked if any(example.sentence.holds(one) for example in examples)), ranked[0])
 
 
 def _occurrences(labelled: TupleDict, term: str, words: Sequence[Word]) -> Sequence[Span | None]:

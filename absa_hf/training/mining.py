@@ -15,24 +15,26 @@ from ..tokenization.examples import Example
 # Lower than the floor of inference, so that the verdict also learns about paths that only just miss it.
 MINING_FLOOR = 4.0
 NEGATIVES_PER_ROUND = 6
-_FILE_NAME = "negatives.json"
+NEGATIVES_FILE = "negatives.json"
 
 
 def mine_negatives(extractor: Extractor, examples: Sequence[Example], floor: float = MINING_FLOOR) -> None:
     """Add to each example the wrong tuples that the model most believes in. Each process searches a share."""
     with PartialState().split_between_processes([example.sentence for example in examples]) as share:
-        found = gather_object(extractor.candidates(share, floor=floor))
+        found = gather_object(extractor.candidates(share, floor=floor, floor_verdict=0.0))
     for example, candidates in zip(examples, found, strict=True):
         wrong = [candidate for candidate in candidates if candidate not in example.gold]
         example.negatives = list(dict.fromkeys(example.negatives + wrong[:NEGATIVES_PER_ROUND]))
 
 
 def save_negatives(examples: Sequence[Example], folder: Path) -> None:
-    (folder / _FILE_NAME).write_text(json.dumps([[astuple(one) for one in example.negatives] for example in examples]))
+    partial = folder / f"{NEGATIVES_FILE}.partial"  # A kill must not leave half a file under the real name.
+    partial.write_text(json.dumps([[astuple(one) for one in example.negatives] for example in examples]))
+    partial.replace(folder / NEGATIVES_FILE)
 
 
 def load_negatives(examples: Sequence[Example], folder: Path) -> None:
-    for example, saved in zip(examples, json.loads((folder / _FILE_NAME).read_text()), strict=True):
+    for example, saved in zip(examples, json.loads((folder / NEGATIVES_FILE).read_text()), strict=True):
         example.negatives = [
             SentimentTuple(aspect and Span(*aspect), opinion and Span(*opinion), *labels)
             for aspect, opinion, *labels in saved

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from accelerate import PartialState
 from huggingface_hub import create_repo, get_token
 from transformers import set_seed
+from transformers.trainer import TRAINER_STATE_NAME
 from transformers.utils import CONFIG_NAME
 
 from ..dataset_scripts.catalogue import BENCHMARKS
@@ -20,11 +21,14 @@ from ..pipelines.absa import AbsaPipeline
 from ..registry import ARCHITECTURES, BUILTIN_MODEL, Loaded, load_checkpoint, new_model
 from ..schema import Row
 from ..tasks import infer_task
+from ..tokenization.collator import DataCollatorForAbsa
 from ..tokenization.sentences import split_sentences
-from .recipes import RECIPES
-from .trainer import AbsaTrainer, last_whole_checkpoint
+from .mining import NEGATIVES_FILE
+from .recipes import NAMED_RECIPES, RECIPES
 
 _WORK_FOLDER = "checkpoints"
+# For each choice of negatives, what the collator leaves out.
+_NEGATIVES = {"both": {}, "swaps": {"mined": 0}, "mined": {"swaps": 0}}
 
 
 def train(
@@ -32,27 +36,37 @@ def train(
     output: str | Path,
     model: str | None = None,
     *,
+    recipe: str = "default",
     backbone: str | None = None,
     task: str | None = None,
     epochs: int | None = None,
     seed: int = 42,
+    negatives: str = "both",
     push_to_hub: str | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> AbsaPipeline:
-    """Train with the default recipe, save the model in `output`, and return its pipeline. This is `absa train`.
+    """Train a model, save it in `output`, and return its pipeline. This is `absa train`.
 
     Args:
         data: anything that `load_data` reads.
         model: `seq2path` or `syngen` to start from a backbone, or a checkpoint to fine-tune. The default is `seq2path`
-            for a benchmark or a `backbone`, and otherwise the built-in model.
+            for a benchmark, a `backbone` or a `recipe`, and otherwise the built-in model.
+        recipe: `default`, or `paper` for Seq2Path as its authors trained it.
+        negatives: the false paths that Seq2Path learns from: `swaps`, `mined` or `both`.
         push_to_hub: a repository to publish the model to. It is created before training, which checks the login.
         settings: fields of the config, for a model that starts from a backbone.
     """
     output, settings = Path(output), dict(settings or {})
     benchmark = data if isinstance(data, str) and data in BENCHMARKS else None
-    start = model or ("seq2path" if benchmark or backbone else BUILTIN_MODEL)
+    named = NAMED_RECIPES.get(_one_of(recipe, ["default", *NAMED_RECIPES], "recipe"))
+    amounts = _NEGATIVES[_one_of(negatives, _NEGATIVES, "negatives")]
+    start = model or ("seq2path" if benchmark or backbone or named else BUILTIN_MODEL)
     if start not in ARCHITECTURES and (backbone or settings):
         raise AbsaError(f"A backbone or a config field applies only to --model {' or '.join(ARCHITECTURES)}.")
+    if named:
+        if start != "seq2path":
+            raise AbsaError(f"The recipe {recipe} applies only to --model seq2path.")
+        backbone, settings = backbone or named.backbone, {**named.settings, **settings}
     if (output / CONFIG_NAME).exists() or output.is_file():
         raise AbsaError(f"{output} already holds a model or is a file. Choose another folder, or delete it first.")
     if push_to_hub and get_token() is None:
@@ -61,17 +75,17 @@ def train(
     rows, validation = training_splits(load_data(data, task), seed)
     set_seed(seed)
     network, tokenizer = _starting_point(start, backbone, rows + validation, settings)
+    if amounts and not tokenizer.uses_negatives:
+        raise AbsaError(f"A choice of negatives does not apply to {network.config.model_type}, which uses none.")
     if push_to_hub:
         create_repo(push_to_hub, exist_ok=True)
-    recipe, work = RECIPES[network.config.model_type], output / _WORK_FOLDER
-    epochs = epochs or recipe.epochs_for(sum(len(split_sentences(row["text"])) for row in rows))
-    arguments = recipe.arguments(work, epochs, seed)
-    trainer = AbsaTrainer(
-        network, arguments, None, rows, validation or None, tokenizer, average_from=recipe.average_from
-    )
+    plan, work = named or RECIPES[network.config.model_type], output / _WORK_FOLDER
+    epochs = epochs or plan.epochs_for(sum(len(split_sentences(row["text"])) for row in rows))
+    arguments, collator = plan.arguments(work, epochs, seed), DataCollatorForAbsa(tokenizer, **amounts)
+    trainer = plan.trainer(network, arguments, collator, rows, validation or None, average_from=plan.average_from)
     network.config.training_run["data"] = _describe(benchmark)
     with PartialState().main_process_first():
-        _claim(work, [start, backbone, epochs, seed, settings, rows, validation])
+        _claim(work, [start, recipe, backbone, epochs, seed, negatives, settings, rows, validation])
     trainer.train(resume_from_checkpoint=True)
 
     absa = AbsaPipeline(network.eval(), tokenizer, task="absa", device=network.device)
@@ -85,6 +99,12 @@ def train(
         if push_to_hub:
             absa.push_to_hub(push_to_hub)
     return absa
+
+
+def _one_of(value: str, choices: Collection[str], name: str) -> str:
+    if value not in choices:
+        raise AbsaError(f"Unknown {name} {value!r}. Choose from {', '.join(choices)}.")
+    return value
 
 
 def _starting_point(start: str, backbone: str | None, rows: Sequence[Row], settings: dict[str, Any]) -> Loaded:
@@ -106,7 +126,8 @@ def _claim(work: Path, run: list[Any]) -> None:
     mark, digest = work / "run.sha256", hashlib.sha256(json.dumps(run, sort_keys=True).encode()).hexdigest()
     if not mark.exists() and work.exists() and any(work.iterdir()):
         raise AbsaError(f"{work} is in the way: training needs that name for a folder of its own.")
-    if last_whole_checkpoint(work) and mark.read_text() != digest:
+    has_progress = any(work.rglob(TRAINER_STATE_NAME)) or (work / NEGATIVES_FILE).exists()
+    if has_progress and mark.read_text() != digest:
         raise AbsaError(
             f"{work} holds an unfinished run with other data or settings. Repeat its command, or delete that folder."
         )

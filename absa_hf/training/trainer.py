@@ -20,7 +20,6 @@ from ..errors import AbsaError, logger
 from ..hardware import reuse_freed_memory
 from ..metric import score_tuples
 from ..modeling.base import AbsaModel
-from ..modeling.syntax import GraphAttention
 from ..pipelines.extraction import Extractor
 from ..schema import Row
 from ..tokenization.collator import DataCollatorForAbsa
@@ -28,6 +27,7 @@ from ..tokenization.examples import LabelReport, make_examples
 from ..tokenization.tokenizer import AbsaTokenizer
 from .averaging import WeightAverage
 from .mining import load_negatives, mine_negatives, save_negatives
+from .rates import give_own_rates
 
 # Of two equally good thresholds, the one nearer to 0.5 is met first.
 THRESHOLDS = sorted((step / 20 for step in range(1, 20)), key=lambda threshold: abs(threshold - 0.5))
@@ -36,8 +36,9 @@ THRESHOLDS = sorted((step / 20 for step in range(1, 20)), key=lambda threshold: 
 class AbsaTrainer(Trainer):
     """A `Trainer` for rows of `{"text": ..., "tuples": [...]}`.
 
-    It mines negatives for a model that learns from them. Given an `eval_dataset`, it ends with the weights and the
-    threshold that had the best F1 there, judged each epoch unless `args` sets `eval_strategy` or `save_steps`.
+    It mines negatives for a model that learns from them, and scales each LoRA layer's learning rate to the weights
+    that it adapts. Given an `eval_dataset`, it ends with the weights and the threshold that had the best F1 there,
+    judged each epoch unless `args` sets `eval_strategy` or `save_steps`.
 
     Args:
         processing_class: the model's tokenizer. May be left out if `data_collator` is given.
@@ -68,14 +69,14 @@ class AbsaTrainer(Trainer):
         tokenizer = data_collator.tokenizer if processing_class is None and data_collator else processing_class
         if tokenizer is None:
             raise AbsaError("AbsaTrainer needs the model's tokenizer: pass it as processing_class.")
-        self.mining_points = mining_points if tokenizer.uses_negatives else ()
+        collator = data_collator or DataCollatorForAbsa(tokenizer)
+        self.mining_points = mining_points if tokenizer.uses_negatives and getattr(collator, "mined", True) else ()
         self.average_from, self.average = average_from, WeightAverage(model)
         self.graph_learning_rate = graph_learning_rate
         self.label_report = LabelReport()
         rows = [] if train_dataset is None else train_dataset
         self.examples = [example for row in rows for example in make_examples(row, tokenizer, self.label_report)]
         args = _selecting_on_f1(args or TrainingArguments(), has_validation=eval_dataset is not None)
-        collator = data_collator or DataCollatorForAbsa(tokenizer)
         super().__init__(model, args, collator, self.examples, eval_dataset, tokenizer, **kwargs)
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
@@ -99,13 +100,8 @@ class AbsaTrainer(Trainer):
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         is_ours = self.optimizer is None
         optimizer = super().create_optimizer(*args, **kwargs)
-        layers = (module for module in self.model.modules() if isinstance(module, GraphAttention))
-        if is_ours and (graph := [weight for layer in layers for weight in layer.parameters()]):
-            for group in optimizer.param_groups:
-                group["params"] = [weight for weight in group["params"] if all(weight is not own for own in graph)]
-            optimizer.add_param_group(
-                {"params": graph, "lr": self.graph_learning_rate, "weight_decay": self.args.weight_decay}
-            )
+        if is_ours:
+            give_own_rates(optimizer, self.model, self.args.learning_rate, self.graph_learning_rate)
         return optimizer
 
     def create_model_card(self, *args: Any, **kwargs: Any) -> None:
@@ -118,7 +114,7 @@ class AbsaTrainer(Trainer):
         rows = list(self.eval_dataset if eval_dataset is None else eval_dataset)
         texts, gold = [row["text"] for row in rows], [row["tuples"] for row in rows]
         with PartialState().split_between_processes(texts) as share:
-            findings = list(zip(texts, gather_object(self._extractor().review_findings(share)), strict=True))
+            findings = list(zip(texts, gather_object(self.extractor().review_findings(share)), strict=True))
         is_choosing = self.is_in_train and eval_dataset is None
         scores = {
             threshold: score_tuples([self.processing_class.to_dicts(*review, threshold) for review in findings], gold)
@@ -133,12 +129,15 @@ class AbsaTrainer(Trainer):
         self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
         return metrics
 
+    def extractor(self) -> Extractor:
+        return Extractor(self.model, self.processing_class, torch.bfloat16 if self.args.bf16 else torch.float32)
+
     def _run_epoch(self, *args: Any, epoch: int, steps_trained_in_current_epoch: int, **kwargs: Any) -> None:
         epochs = self.state.num_train_epochs
         # After a resume in mid-epoch, the checkpoint already has this epoch's negatives.
         is_fresh = epoch != kwargs["epochs_trained"] or not steps_trained_in_current_epoch
         if is_fresh and epoch in {math.ceil(point * epochs) for point in self.mining_points}:
-            mine_negatives(self._extractor(), self.examples)
+            mine_negatives(self.extractor(), self.examples)
             self.log({"mined_negatives": sum(len(example.negatives) for example in self.examples)})
         super()._run_epoch(*args, epoch=epoch, steps_trained_in_current_epoch=steps_trained_in_current_epoch, **kwargs)
 
@@ -185,9 +184,6 @@ class AbsaTrainer(Trainer):
         config = self.model.config
         best = config.from_pretrained(self.state.best_model_checkpoint)
         config.threshold, config.training_run = best.threshold, best.training_run
-
-    def _extractor(self) -> Extractor:
-        return Extractor(self.model, self.processing_class, torch.bfloat16 if self.args.bf16 else torch.float32)
 
 
 def last_whole_checkpoint(folder: Path) -> str | None:

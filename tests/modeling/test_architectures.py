@@ -30,7 +30,7 @@ def test_a_tiny_model_learns_each_task(taught, architecture, task):
 def test_the_auto_classes(checkpoint, architecture):
     model_class, tokenizer_class = ARCHITECTURES[architecture]
     config = AutoConfig.from_pretrained(checkpoint)
-    assert (type(config), config.model_type, config.format_version) == (model_class.config_class, architecture, 2)
+    assert (type(config), config.model_type, config.format_version) == (model_class.config_class, architecture, 3)
     assert type(AutoModel.from_pretrained(checkpoint)) is model_class
     assert type(AutoModelForSeq2SeqLM.from_pretrained(checkpoint)) is model_class
     assert type(AutoTokenizer.from_pretrained(checkpoint)) is tokenizer_class
@@ -73,7 +73,7 @@ def test_pickled_weights_are_refused(absa, checkpoint, tmp_path):
 
 def test_a_later_format_is_refused(checkpoint, tmp_path):
     config = json.loads((Path(checkpoint) / "config.json").read_text())
-    (tmp_path / "config.json").write_text(json.dumps(config | {"format_version": 3}))
+    (tmp_path / "config.json").write_text(json.dumps(config | {"format_version": 4}))
     with pytest.raises(ValueError, match="Upgrade absa-hf"):
         AutoConfig.from_pretrained(tmp_path)
 

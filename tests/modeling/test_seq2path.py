@@ -112,11 +112,22 @@ def test_any_finished_path_is_a_valid_tuple(of_each_task, words, rng):
 def test_the_tree_search_finds_what_a_wide_beam_search_finds(taught, task, floor):
     absa = pipeline("absa", model=taught("seq2path", task), dtype=torch.float32)
     sentences = [*texts(lessons())[:2], "The kind soup was slow", "Crisp bread"]
-    inputs = absa.tokenizer(sentences, padding=True, return_tensors="pt")
-    tree, beams = (absa.model.generate(**inputs, floor=floor, num_beams=k).candidates for k in (None, 150))
+    inputs, floors = absa.tokenizer(sentences, padding=True, return_tensors="pt"), {"floor": floor, "floor_verdict": 0}
+    tree, beams = (absa.model.generate(**inputs, **floors, num_beams=k).candidates for k in (None, 150))
     assert sum(map(len, tree)) > 2 * len(sentences)
     for grown, searched in zip(tree, beams, strict=True):
         assert {one: one.score for one in grown} == pytest.approx({one: one.score for one in searched}, abs=1e-4)
+
+
+def test_a_less_probable_path_needs_a_surer_verdict(taught):
+    absa = pipeline("absa", model=taught(), dtype=torch.float32)
+    inputs = absa.tokenizer("The kind soup was slow", return_tensors="pt")
+    every, sure = (absa.model.generate(**inputs, threshold=0.0, floor=6.0, floor_verdict=v) for v in (0.0, 0.75))
+    verdicts = torch.tensor([one.score for one in every.candidates[0]])
+    paths = every.sequences_scores - verdicts.log()
+    stays = verdicts >= 0.75 * ((paths.max() - paths) / 6).sqrt()
+    assert sure.candidates[0] == [one for one, kept in zip(every.candidates[0], stays, strict=True) if kept]
+    assert 0 < stays.sum() < len(stays)
 
 
 def test_both_searches_give_a_path_the_same_score(taught):
@@ -142,10 +153,17 @@ def test_scores_and_the_threshold_follow_the_configs_line(taught, beams):
     assert absa(text, threshold=expected + 0.01) == []
 
 
-def test_a_checkpoint_of_format_1_opens_whole(taught, tmp_path):
-    shutil.copytree(source := taught(empty_path=False), tmp_path, dirs_exist_ok=True)
-    config = json.loads((tmp_path / "config.json").read_text()) | {"format_version": 1}
-    for field in ("empty_path", "skipped_layers", "score_slope", "score_shift"):
+FIELDS_SINCE_FORMAT = {
+    2: ["empty_path", "skipped_layers", "score_slope", "score_shift"],
+    3: ["flat_tokens", "floor_verdict"],
+}
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_checkpoint_of_an_earlier_format_opens_whole(taught, tmp_path, version):
+    shutil.copytree(source := taught(empty_path=False, floor_verdict=0.0), tmp_path, dirs_exist_ok=True)
+    config = json.loads((tmp_path / "config.json").read_text()) | {"format_version": version}
+    for field in (field for since, fields in FIELDS_SINCE_FORMAT.items() if since > version for field in fields):
         del config[field]
     (tmp_path / "config.json").write_text(json.dumps(config))
     old, new = (pipeline("absa", model=str(folder))(texts(lessons())) for folder in (tmp_path, source))

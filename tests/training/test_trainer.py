@@ -124,6 +124,18 @@ def test_the_graph_has_its_own_learning_rate(untrained, tmp_path):
     assert id(model.model.shared.weight) not in rates
 
 
+def test_each_adapter_learns_in_proportion_to_its_layers_weights(untrained, tmp_path):
+    model, tokenizer = untrained(lora_rank=2)
+    attention = model.encoder.block[0].layer[0].SelfAttention
+    attention.q.weight.data.fill_(-0.04)
+    attention.v.weight.data.fill_(0.4)
+    optimizer = AbsaTrainer(model, arguments(tmp_path), None, ROWS, None, tokenizer).create_optimizer()
+    rates = {weight: group["lr"] for group in optimizer.param_groups for weight in group["params"]}
+    assert rates.keys() == {weight for weight in model.parameters() if weight.requires_grad}
+    factors = [attention.q.lora_B, attention.v.lora_B, attention.v.lora_A]
+    assert [rates[factor["default"].weight] for factor in factors] == pytest.approx([1e-3, 1e-2, 1e-3], rel=1e-4)
+
+
 TWO_PROCESSES = """
 import sys, torch, absa_hf
 from safetensors.torch import save_file

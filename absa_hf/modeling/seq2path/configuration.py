@@ -21,7 +21,10 @@ class Seq2PathConfig(AbsaConfig, T5Config):
 
     Args:
         floor: how far a path's log-probability, before its verdict, may lie below that of its sentence's best path.
+        floor_verdict: the probability of `true` that a path needs at the floor. Nearer the best path it needs less.
         empty_path: whether a path may end at once, to say that its sentence has no tuple.
+        flat_tokens: whether any piece of the sentence or the task may stand anywhere in a path, as in the paper. Each
+            softmax then covers the whole vocabulary, and the search is always the stock beam search.
         skipped_layers: the layers of the backbone's decoder that the model does without, counted from 0.
         score_slope, score_shift: a tuple's score is its verdict's probability, with this line applied to the log-odds.
         lora_rank: the rank of the adapter, or 0 if the checkpoint holds all the weights.
@@ -36,7 +39,9 @@ class Seq2PathConfig(AbsaConfig, T5Config):
     model_type = "seq2path"
 
     floor: float = 3.0
+    floor_verdict: float = 0.0
     empty_path: bool = False
+    flat_tokens: bool = False
     skipped_layers: list[int] = field(default_factory=list)
     score_slope: float = 1.0
     score_shift: float = 0.0

@@ -1,6 +1,5 @@
 """`generate` for Seq2Path: the tree search, or the stock beam search under the two processors."""
 
-import math
 from collections.abc import Sequence
 from itertools import islice
 from typing import Any
@@ -12,17 +11,17 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from ...errors import AbsaError
 from ..base import AbsaModel, AbsaOutput, Batch
-from .grammar import Path, PathGrammar
+from .grammar import Path, PathFormat, PathGrammar
 from .processors import ConstrainedPathLogitsProcessor, DiscriminativePruningLogitsProcessor
 from .scoring import step_log_probs
-from .search import ScoredPath, cutoff, tree_search
+from .search import Floor, ScoredPath, tree_search
 from .stacks import Fork, TreeDecoder
 
 
 class PathGeneration:
     """One call of `generate`, on a batch that is already encoded."""
 
-    def __init__(self, decoder: TreeDecoder, batch: Batch, threshold: float, floor: float) -> None:
+    def __init__(self, decoder: TreeDecoder, batch: Batch, threshold: float, floor: Floor) -> None:
         self.decoder, self.batch, self.threshold, self.floor = decoder, batch, threshold, floor
         self.model: AbsaModel = decoder.model
         self.config = self.model.config
@@ -51,12 +50,14 @@ class PathGeneration:
         processors = LogitsProcessorList([self.constraint, *processors, pruning])
         sequences, steps = self.model.stock_search(self.batch, self.encoding, processors, beams, self.longest, options)
         scores, rows, end = steps.sum(1), len(sequences) // len(self.grammars), self.config.eos_token_id
-        paths = dict.fromkeys(
-            (row // rows, tuple(sequence[1 : sequence.index(end) - 1]))
+        found = {
+            (row // rows, tuple(sequence[1 : sequence.index(end) + 1] if end in sequence else sequence[1:])): None
             for row, sequence in enumerate(sequences.tolist())
-            if scores[row].isfinite() and end in sequence
-        )
-        return self._output(sequences, scores, self._rescore(list(paths)))
+            if scores[row].isfinite()
+        }
+        whole = [(i, path[:-2]) for i, path in found if self.grammars[i].is_whole(path)]
+        self.model.dropped_paths += len(found) - len(whole)
+        return self._output(sequences, scores, self._rescore(list(dict.fromkeys(whole))))
 
     def _search(
         self,
@@ -86,18 +87,20 @@ class PathGeneration:
         """The model's own probabilities for the beams' paths and their verdicts, from one pass over their trees."""
         scored: list[list[ScoredPath]] = [[] for _ in self.grammars]
         if paths:
-            wholes = [(i, (*path, self.config.true_id if path else self.config.eos_token_id)) for i, path in paths]
-            steps = [(i, whole[:length]) for i, whole in wholes for length in range(1, len(whole) + 1)]
+            steps = [(i, step) for i, path in paths for step in _steps(path, self.grammars[i].format)]
             log_probs = iter(step_log_probs(self.decoder, self.grammars, steps).tolist())
             for i, path in paths:
-                *own, last = islice(log_probs, len(path) + 1)
-                scored[i].append(ScoredPath(sum(own), path, math.exp(last)) if path else ScoredPath(last, (), 0.0))
+                if path:
+                    *own, true, false = islice(log_probs, len(path) + 2)
+                    scored[i].append(ScoredPath(sum(own), path, torch.tensor(true - false).sigmoid().item()))
+                else:
+                    scored[i].append(ScoredPath(next(log_probs), (), 0.0))
         return list(map(self._ranked, self.grammars, scored))
 
     def _ranked(self, grammar: PathGrammar, paths: Sequence[ScoredPath]) -> list[ScoredPath]:
         """The paths above the floor, the most probable as a true tuple first."""
-        least = cutoff(grammar, max((path.log_prob for path in paths), default=0.0), self.floor)
-        above = (path for path in paths if path.path and path.log_prob >= least)
+        best = max((path.log_prob for path in paths), default=0.0)
+        above = (path for path in paths if path.path and self.floor.admits(path, grammar, best))
         return sorted(above, key=lambda path: -path.log_prob_with(True))
 
     def _output(self, sequences: torch.Tensor, scores: torch.Tensor, paths: list[list[ScoredPath]]) -> AbsaOutput:
@@ -106,3 +109,9 @@ class PathGeneration:
             for grammar, sentence in zip(self.grammars, paths, strict=True)
         ]
         return AbsaOutput(sequences, scores, candidates, self.threshold)
+
+
+def _steps(path: Path, path_format: PathFormat) -> list[Path]:
+    """Each prefix of a path, then the path with each verdict. The empty path has only its end token."""
+    prefixes = [path[:length] for length in range(1, len(path) + 1)]
+    return [*prefixes, *((*path, verdict) for verdict in path_format.verdicts)] if path else [path_format.empty]

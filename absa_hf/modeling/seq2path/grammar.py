@@ -2,11 +2,11 @@
 
 A path is `category | aspect | opinion | sentiment verdict </s>`, less the elements that the task lacks. A term is a run
 of whole words of the sentence, or the piece for an implicit term. So every finished path is a tuple with positions.
-The one exception is the empty path, a lone `</s>`.
+The one exception is the empty path, a lone `</s>`. The paper's flat set of tokens makes no such promise.
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, product
+from itertools import accumulate, chain, product
 
 import torch
 
@@ -17,6 +17,8 @@ from .configuration import Seq2PathConfig
 Path = tuple[int, ...]
 """Pieces generated so far, without the decoder's start token."""
 
+_LONGEST_FLAT_PATH = 32  # The paper's limit.
+
 
 class PathFormat:
     """The part of the grammar that is the same for every sentence."""
@@ -25,19 +27,19 @@ class PathFormat:
         elements = get_task(config.task).elements
         self.fields = [element for element in elements if element != "sentiment"]
         self.separator: int = config.separator_id
+        self.end: int = config.eos_token_id
         self.implicit: Path = (config.implicit_id,)
         self.verdicts = [config.true_id, config.false_id]
-        self.empty: Path = (config.eos_token_id,) if config.empty_path else ()
+        self.empty: Path = (self.end,) if config.empty_path else ()
         self.categories = dict(zip(config.categories, map(tuple, config.category_pieces), strict=True))
         self.sentiments: dict[str | None, Path] = {None: ()}
         if "sentiment" in elements:
             self.sentiments = dict(zip(SENTIMENTS, map(tuple, config.sentiment_pieces), strict=True))
-        endings = [
-            (*one, verdict, config.eos_token_id) for one in self.sentiments.values() for verdict in self.verdicts
-        ]
+        endings = [(*one, verdict, self.end) for one in self.sentiments.values() for verdict in self.verdicts]
         self.category_options = _options((*pieces, self.separator) for pieces in self.categories.values())
         self.ending_options = _options(endings)
         self.longest_labels = max(map(len, self.categories.values()), default=0) + max(map(len, endings))
+        self.pieces = [self.separator, *self.implicit, *chain(*self.categories.values(), *endings)]
 
     def split(self, path: Path) -> list[Path]:
         """The finished fields of a path, then the part after its last separator."""
@@ -63,17 +65,15 @@ class PathGrammar:
         self.bounds = list(accumulate(map(len, words), initial=0))
         self.word_at = {bound: word for word, bound in enumerate(self.bounds)}
 
-    @classmethod
-    def for_batch(
-        cls, config: Seq2PathConfig, input_ids: torch.Tensor, word_index: torch.Tensor
-    ) -> list["PathGrammar"]:
-        path_format = PathFormat(config)
+    @staticmethod
+    def for_batch(config: Seq2PathConfig, input_ids: torch.Tensor, word_index: torch.Tensor) -> list["PathGrammar"]:
+        path_format, kind = PathFormat(config), FlatGrammar if config.flat_tokens else PathGrammar
         grammars = []
         for pieces, numbers in zip(input_ids.tolist(), word_index.tolist(), strict=True):
             words: list[list[int]] = [[] for _ in range(max(numbers) + 1)]
             for piece, number in zip(pieces, numbers, strict=True):
                 words[number].append(piece)
-            grammars.append(cls(path_format, words[1:]))
+            grammars.append(kind(path_format, words[1:]))
         return grammars
 
     @property
@@ -83,6 +83,11 @@ class PathGrammar:
     def options(self, path: Path) -> list[int]:
         """The pieces that may follow a path."""
         return self._continuations(path) if path else [*self._continuations(path), *self.format.empty]
+
+    def is_whole(self, path: Path) -> bool:
+        """Whether a path, given with its end token, is the empty one or spells a tuple and a verdict."""
+        follows = all(piece in PathGrammar.options(self, path[:length]) for length, piece in enumerate(path))
+        return follows and not PathGrammar.options(self, path)
 
     def write(self, found: SentimentTuple) -> Path:
         """The path of a tuple, up to its verdict."""
@@ -134,6 +139,17 @@ class PathGrammar:
             return [None]
         bounds = ((start, start + len(term)) for start in self._starts(term))
         return [Span(self.word_at[start], self.word_at[end]) for start, end in bounds if end in self.word_at]
+
+
+class FlatGrammar(PathGrammar):
+    """Equation 16: at each step, the pieces of the sentence and those of the task."""
+
+    @property
+    def longest_path(self) -> int:
+        return _LONGEST_FLAT_PATH
+
+    def options(self, path: Path) -> list[int]:
+        return list(dict.fromkeys([*self.pieces, *self.format.pieces]))
 
 
 def _options(spellings: Iterable[Path]) -> dict[Path, list[int]]:

@@ -24,12 +24,14 @@ from .configuration import Seq2PathConfig
 from .generation import PathGeneration
 from .grammar import PathGrammar
 from .scoring import path_losses
+from .search import Floor
 from .stacks import TreeDecoder, encode
 from .sublayers import Sublayers
 
 if TYPE_CHECKING:
     from ...tokenization.tokenizer import AbsaTokenizer
 
+_PAPER_BEAMS = 6
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 
 
@@ -39,6 +41,8 @@ class Seq2PathT5(AbsaModel, T5ForConditionalGeneration):
     config_class = Seq2PathConfig
     backbone_type = "t5"
     supports_gradient_checkpointing = False
+    dropped_paths = 0
+    """How many of its beams have spelled no tuple, as happens with `flat_tokens`."""
 
     def __init__(self, config: Seq2PathConfig) -> None:
         super().__init__(config)
@@ -54,7 +58,9 @@ class Seq2PathT5(AbsaModel, T5ForConditionalGeneration):
 
     @classmethod
     def from_backbone(cls, backbone: str, tokenizer: AbsaTokenizer, **settings: Any) -> Self:
-        config = cls.backbone_config(backbone, tokenizer, {"lora_rank": 16, "empty_path": True} | settings)
+        config = cls.backbone_config(
+            backbone, tokenizer, {"lora_rank": 16, "empty_path": True, "floor_verdict": 0.75} | settings
+        )
         if config.backbone:
             config.backbone_revision = HfApi().resolve_revision(backbone).resolved
         if config.lora_rank:
@@ -163,21 +169,22 @@ class Seq2PathT5(AbsaModel, T5ForConditionalGeneration):
         *,
         threshold: float | None = None,
         floor: float | None = None,
+        floor_verdict: float | None = None,
         num_beams: int | None = None,
         logits_processor: Sequence[LogitsProcessor] | None = None,
         **options: Any,
     ) -> AbsaOutput:
         """Find the paths of each sentence: by the tree search, or with `num_beams` by the stock beam search.
 
-        `threshold` and `floor` override the config's. Other options are those of the stock `generate`.
+        `threshold`, `floor` and `floor_verdict` override the config's. Other options go to the stock `generate`.
         """
         batch = Batch.of(input_ids, attention_mask, word_index, pos_ids, head_index)
         threshold = self.config.threshold if threshold is None else threshold
-        generation = PathGeneration(
-            self._tree_decoder(batch), batch, threshold, self.config.floor if floor is None else floor
-        )
-        if beams := self.requested_beams(num_beams, options):
-            return generation.by_beams(beams, logits_processor or [], options)
+        depth = self.config.floor if floor is None else floor
+        verdict = self.config.floor_verdict if floor_verdict is None else floor_verdict
+        generation = PathGeneration(self._tree_decoder(batch), batch, threshold, Floor(depth, verdict))
+        if (beams := self.requested_beams(num_beams, options)) or self.config.flat_tokens:
+            return generation.by_beams(beams or _PAPER_BEAMS, logits_processor or [], options)
         return generation.by_tree(logits_processor or [], options)
 
     def _tree_decoder(self, batch: Batch) -> TreeDecoder:

@@ -10,12 +10,13 @@ from .grammar import PathFormat, PathGrammar
 class ConstrainedPathLogitsProcessor(LogitsProcessor):
     """Allows only the pieces that continue a valid path, and normalises over them as training does.
 
-    Takes the `input_ids` and `word_index` that the tokenizer made of the batch.
+    Takes the `input_ids` and `word_index` that the tokenizer made of the batch. With the config's `flat_tokens`, it
+    allows the paper's flat set at every step, and each piece keeps its probability in the whole vocabulary.
     """
 
     def __init__(self, config: Seq2PathConfig, input_ids: torch.Tensor, word_index: torch.Tensor) -> None:
         self.grammars = PathGrammar.for_batch(config, input_ids, word_index)
-        self.eos_token_id = config.eos_token_id
+        self.eos_token_id, self.is_flat = config.eos_token_id, config.flat_tokens
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         beams = len(input_ids) // len(self.grammars)
@@ -23,7 +24,8 @@ class ConstrainedPathLogitsProcessor(LogitsProcessor):
         for row, (_, *path) in enumerate(input_ids.tolist()):
             # A row without options is one that the search has finished or given up.
             options = self.grammars[row // beams].options(tuple(path)) or [self.eos_token_id]
-            constrained[row, options] = scores[row, options].log_softmax(-1)
+            rivals = scores[row] if self.is_flat else scores[row, options]
+            constrained[row, options] = scores[row, options] - rivals.logsumexp(-1)
         return constrained.nan_to_num(nan=-torch.inf, neginf=-torch.inf)
 
 

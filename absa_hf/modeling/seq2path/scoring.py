@@ -13,7 +13,7 @@ Step = tuple[int, Path]
 
 
 def step_log_probs(decoder: TreeDecoder, grammars: Sequence[PathGrammar], steps: Sequence[Step]) -> torch.Tensor:
-    """The log-probability of each step among the options that the grammar gives it, from one pass over the trees."""
+    """The log-probability of each step as the model normalises it, from one pass over the trees."""
     nodes = dict.fromkeys((sentence, path[:-1]) for sentence, path in steps)
     forks = [Fork(sentence, path, grammars[sentence].options(path)) for sentence, path in nodes]
     row_of = {node: row for row, node in enumerate(nodes)}
@@ -25,19 +25,20 @@ def step_log_probs(decoder: TreeDecoder, grammars: Sequence[PathGrammar], steps:
 def path_losses(decoder: TreeDecoder, grammars: Sequence[PathGrammar], labels: Sequence[Verdicts]) -> torch.Tensor:
     """Equation 9 for each sentence: the mean over paths of the masked sum over steps.
 
-    The end token has no term here: the grammar forces it, so its loss is zero.
+    The end token has a term only with flat tokens. Otherwise the grammar forces it, so its loss is zero.
     """
     weighted: list[tuple[Step, float]] = []
     for sentence, (grammar, verdicts) in enumerate(zip(grammars, labels, strict=True)):
         true, false = grammar.format.verdicts
         # A negative can spell the same path as a gold tuple, from another place in the sentence.
         paths = {grammar.write(one): verdict for one, verdict in sorted(verdicts.items(), key=lambda item: item[1])}
-        wholes = {(*path, true if verdict else false): verdict for path, verdict in paths.items()}
+        end = [grammar.format.end] if decoder.model.config.flat_tokens else []
+        wholes = {(*path, true if verdict else false, *end): verdict for path, verdict in paths.items()}
         if grammar.format.empty and not any(paths.values()):
             wholes[grammar.format.empty] = True
         for whole, verdict in wholes.items():
-            counted = range(1, len(whole) + 1) if verdict else [len(whole)]  # The loss mask of equations 7 and 8.
-            weighted += [((sentence, whole[:length]), 1 / len(wholes)) for length in counted]
+            first = 1 if verdict else len(whole) - len(end)  # The loss mask of equations 7 and 8.
+            weighted += [((sentence, whole[:length]), 1 / len(wholes)) for length in range(first, len(whole) + 1)]
     # A batch without a path still owes the optimizer a loss that depends on the weights.
     steps, weights = zip(*weighted or [((0, (grammars[0].options(())[0],)), 0.0)], strict=True)
     log_probs = step_log_probs(decoder, grammars, steps)

@@ -32,18 +32,30 @@ class ScoredPath(NamedTuple):
         return self.log_prob + math.log(max(self.p_true if verdict else 1 - self.p_true, 1e-30))
 
 
-def cutoff(grammar: PathGrammar, best: float, floor: float) -> float:
-    """The least log-probability of a path that counts, in a sentence whose best path has `best`.
+class Floor(NamedTuple):
+    """Which paths count, given the log-probability of their sentence's best path."""
 
-    A model that finds nothing to say spreads its belief over thousands of paths. So `best` counts as no lower than
-    the share that each path would have in a sentence packed with tuples.
-    """
-    words = max(len(grammar.bounds) - 1, _SHORTEST_SENTENCE)
-    return max(best, math.log(_WORDS_PER_TUPLE / words)) - floor
+    depth: float
+    verdict: float
+    """The probability of `true` that a path needs at the full depth."""
+
+    def cutoff(self, grammar: PathGrammar, best: float) -> float:
+        """The least log-probability.
+
+        A model that finds nothing to say spreads its belief over thousands of paths. So `best` counts as no lower than
+        the share that each path would have in a sentence packed with tuples.
+        """
+        words = max(len(grammar.bounds) - 1, _SHORTEST_SENTENCE)
+        return max(best, math.log(_WORDS_PER_TUPLE / words)) - self.depth
+
+    def admits(self, found: ScoredPath, grammar: PathGrammar, best: float) -> bool:
+        """The further a path lies below the best, the surer its verdict must be."""
+        is_sure = found.p_true**2 * self.depth >= self.verdict**2 * (best - found.log_prob)
+        return found.log_prob >= self.cutoff(grammar, best) and (is_sure or not self.verdict)
 
 
 def tree_search(
-    decoder: TreeDecoder, grammars: Sequence[PathGrammar], floor: float, adjust: Adjust | None = None
+    decoder: TreeDecoder, grammars: Sequence[PathGrammar], floor: Floor, adjust: Adjust | None = None
 ) -> list[list[ScoredPath]]:
     """Grow all the trees of a batch together, with one pass of the decoder for all the forks that they wait on."""
     growing = trees = [_Tree(sentence, grammar, floor, adjust) for sentence, grammar in enumerate(grammars)]
@@ -60,7 +72,7 @@ def tree_search(
 class _Tree:
     """A leaf below the floor waits instead of being dropped, since the best path may yet split and lower the floor."""
 
-    def __init__(self, sentence: int, grammar: PathGrammar, floor: float, adjust: Adjust | None) -> None:
+    def __init__(self, sentence: int, grammar: PathGrammar, floor: Floor, adjust: Adjust | None) -> None:
         self.sentence, self.grammar, self.floor, self.adjust = sentence, grammar, floor, adjust
         self.leaves: list[tuple[float, Path]] = [(0.0, ())]  # A heap, by negative log-probability.
         self.ripe: list[tuple[float, Fork]] = []
@@ -99,7 +111,7 @@ class _Tree:
         """Remove the leaves above the floor, and return the forks that they lead to."""
         ripe: list[tuple[float, Fork]] = []
         best = max((path.log_prob for path in self.finished), default=-math.inf)
-        while self.leaves and -self.leaves[0][0] >= cutoff(self.grammar, best, self.floor):
+        while self.leaves and -self.leaves[0][0] >= self.floor.cutoff(self.grammar, best):
             cost, path = heapq.heappop(self.leaves)
             fork = self._fork(path)
             if len(fork.options) == 1:

@@ -67,7 +67,7 @@ class TreeDecoder:
         self.lineages: dict[Node, list[int]] = {}
 
     def log_probs(self, forks: Sequence[Fork]) -> torch.Tensor:
-        """For forks not asked about before, the softmax over each one's options, as (forks, most options).
+        """For forks not asked about before, the log-probability of each one's options, as (forks, most options).
 
         A tree without a fork in one call is finished, and must have none in later calls.
         """
@@ -79,6 +79,9 @@ class TreeDecoder:
             if self.model.config.scale_decoder_outputs:
                 hidden = hidden * self.model.config.d_model**-0.5
             options = self._padded([fork.options for fork in forks])
+            if self.model.config.flat_tokens:
+                (logits,) = self.sublayers.project(hidden, self.model.lm_head, has_outliers=True)
+                return logits.float().log_softmax(-1).gather(1, options.clamp(min=0))
             pieces, columns = options.clamp(min=0).unique(return_inverse=True)
             logits = hidden @ self.model.lm_head.weight[pieces].float().T
             return logits.gather(1, columns).masked_fill(options < 0, -torch.inf).log_softmax(-1)
@@ -118,7 +121,8 @@ class TreeDecoder:
             own, cross, feed_forward = block.layer
             attention, normed = own.SelfAttention, sublayers.norm(own.layer_norm, hidden)
             queries, keys, values = sublayers.project(normed, attention.q, attention.k, attention.v)
-            cache[:] = map(self._appended, cache, (keys, values)) if cache else (keys, values.float().contiguous())
+            if not torch.is_grad_enabled():  # Only a search comes back for more nodes.
+                cache[:] = map(self._appended, cache, (keys, values)) if cache else (keys, values.float().contiguous())
             if tree_bias is None:
                 mixed = sublayers.attend_to_rows(queries, cache, ancestors, bias)
             else:
