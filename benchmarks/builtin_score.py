@@ -13,13 +13,11 @@ from statistics import fmean
 from typing import Any
 
 from builtin_data import ASTE, DMASTE, FOLDER, HARD_INPUTS, LEFT_OUT, lines, plain_sentences
-from run import write_result
+from result_files import Found, score_split, with_terms, write_result
 from transformers import pipeline
 
 import absa_hf
 from absa_hf.schema import Row, TupleDict
-
-Found = list[list[TupleDict]]
 
 
 def comparable(benchmark: str, found: Found) -> Found:
@@ -65,10 +63,16 @@ def main() -> None:
     command = f"python benchmarks/builtin_train.py runs/builtin --until {run['stage']}"
     facts = {"model": "seq2path", "variant": "left-out" if left_out else "builtin", "command": command}
     facts |= {"seed": run["seed"], "train_minutes": run["minutes"]}
-    outcomes, split = {}, "validation" if arguments.no_test else "test"
+    outcomes, splits = {}, ["validation"] if arguments.no_test else ["validation", "test"]
     for name in [LEFT_OUT] if left_out else [*ASTE, *DMASTE]:
-        found = write_result(facts, name, partial(_predict, absa, name), arguments.no_test)
-        outcomes[name] = rightness(found, absa_hf.load_benchmark(name)[split]["tuples"])
+        result: dict[str, Any] = facts | {"benchmark": name}
+        for split in splits:
+            result |= score_split(name, split, partial(_predict, absa, name))
+            print(name, split, result[split])
+        if not arguments.no_test:
+            write_result(result)
+            test = absa_hf.load_benchmark(name)["test"]
+            outcomes[name] = rightness(with_terms(result["predictions"], test["text"]), test["tuples"])
     if left_out or arguments.no_test:
         return
 

@@ -55,7 +55,7 @@ class Stage:
 _SEEN = [name for name in DMASTE if name != LEFT_OUT]
 STAGES = {
     # Without mining and dropout, a sentence costs half as much.
-    "broad": Stage(_SEEN, 3, 4500, 1e-3, "constant_with_warmup", dropout=0.0, mines=False),
+    "broad": Stage(_SEEN, 2, 5500, 1e-3, "constant_with_warmup", dropout=0.0, mines=False),
     "left-out": Stage(_SEEN, 2, 2500, 8e-4),
     # A trained decoder hardly misses these layers. One that lacks them from the start learns much more slowly.
     "final": Stage(DMASTE, 4, 1300, 6e-4, copies=4, skipped_layers=(1, 5, 7, 9)),
@@ -84,9 +84,9 @@ class PoolTrainer(AbsaTrainer):
     def _run_epoch(self, *args: Any, epoch: int, **kwargs: Any) -> None:
         fresh = self._deal(epoch)
         if self.stage.mines:
-            mine_negatives(self._extractor(), fresh, self.model.config.floor)
+            mine_negatives(self.extractor(), fresh, self.model.config.floor)
             if epoch % 2 == 0:
-                mine_negatives(self._extractor(), self.pool.core)
+                mine_negatives(self.extractor(), self.pool.core)
         super()._run_epoch(*args, epoch=epoch, **kwargs)
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, *args: Any, **kwargs: Any) -> None:

@@ -1,8 +1,11 @@
-"""Train a model on a benchmark with `absa train`, score it, and write the result file.
+"""Fill the cells of the papers' tables: train with `absa train`, score, and write the results and their page.
 
-    python benchmarks/run.py seq2path 14res
+    python benchmarks/run.py                                  every cell
+    python benchmarks/run.py syngen                           those of one model
+    python benchmarks/run.py seq2path 15res [--variant paper] one cell
 
-Run again after a kill, it resumes. With `--no-test` it stops before the test split, for work on a recipe.
+A cell that has a result file is skipped, and a killed one resumes. To score a checkpoint again, delete its result
+file. To train it again, delete its folder in runs/ too.
 """
 
 import argparse
@@ -11,79 +14,72 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
+from cells import ASTE, ATTENTION, BEAMS, CELLS, PROJECTIONS, RESULTS, Cell
+from result_files import score_again, score_split, write_result
+from results_page import ROOT, write_pages
 from transformers import pipeline
 
-import absa_hf
-from absa_hf.hardware import fast_dtype
-from absa_hf.schema import TERMS, TupleDict
 
-RESULTS = Path(__file__).parent / "results"
-
-
-def timed_training(command: list[str], folder: Path) -> float:
-    """The minutes that the command has run, over all attempts."""
-    clock = folder.with_suffix(".minutes")
+def train(cell: Cell) -> float:
+    """Make the cell's checkpoint if it is missing. Returns the minutes that this took, over all attempts."""
+    folder, clock = cell.checkpoint, cell.checkpoint.with_suffix(".minutes")
     minutes = float(clock.read_text()) if clock.exists() and folder.exists() else 0.0
     if not (folder / "config.json").exists():
         folder.parent.mkdir(exist_ok=True)
-        process, start = subprocess.Popen([Path(sys.executable).with_name("absa"), *command[1:]]), time.monotonic()
+        process = subprocess.Popen([Path(sys.executable).with_name("absa"), *cell.command[1:]])
+        start = time.monotonic()
         while process.poll() is None:
             time.sleep(1)
             clock.write_text(str(minutes + (time.monotonic() - start) / 60))
         if process.returncode:
             sys.exit(process.returncode)
-    return float(clock.read_text())
+    return round(float(clock.read_text()), 1)
 
 
-def hardware() -> str:
-    device = torch.cuda.get_device_name() if torch.cuda.is_available() else torch.cpu.get_capabilities()["cpu_name"]
-    return f"{device}, {torch.get_num_threads()} threads, {str(fast_dtype()).removeprefix('torch.')}"
+def fill(cell: Cell) -> dict[str, Any]:
+    result: dict[str, Any] = {"model": cell.model, "benchmark": cell.benchmark, "variant": cell.variant}
+    result |= {"command": shlex.join(cell.command), "seed": cell.seed, "train_minutes": train(cell)}
+    absa = pipeline("absa", model=str(cell.checkpoint))
+    result |= score_split(cell.benchmark, "validation", absa)
+    absa.model.dropped_paths = 0
+    result |= score_split(cell.benchmark, "test", absa)
+    if cell.variant == "paper":
+        result["dropped_paths"] = absa.model.dropped_paths
+    if cell.model == "seq2path" and cell.benchmark in ASTE and not cell.variant:
+        result["beams"] = {k: score_split(cell.benchmark, "test", partial(absa, num_beams=k)) for k in BEAMS}
+    if cell.model == "syngen":
+        result["projections"] = {task: score_again(result["predictions"], cell.benchmark, task) for task in PROJECTIONS}
+    if cell.variant == "span-bart" and cell.benchmark in ATTENTION:
+        result["attention"] = attention_gains(Cell(cell.model, cell.benchmark), cell)
+    return result
 
 
-def write_result(
-    facts: dict[str, Any], benchmark: str, predict: Callable[[Any], list[list[TupleDict]]], no_test: bool
-) -> list[list[TupleDict]]:
-    """Score a model, and return its predictions for the last split scored. With `no_test`, nothing is written."""
-    splits, result = absa_hf.load_benchmark(benchmark), facts | {"benchmark": benchmark, "hardware": hardware()}
-    for split in ["validation"] if no_test else ["validation", "test"]:
-        predictions = predict(splits[split]["text"])
-        result[split] = absa_hf.score_tuples(predictions, splits[split]["tuples"])
-    print(json.dumps(result), flush=True)
-    if not no_test:
-        # Without the terms, the file holds none of the benchmark's text.
-        result["predictions"] = [
-            [{k: v for k, v in one.items() if k not in TERMS} for one in row] for row in predictions
-        ]
-        name = "-".join(filter(None, [facts["model"], benchmark, facts["variant"]]))
-        (RESULTS / f"{name}.json").write_text(json.dumps(result) + "\n")
-    return predictions
+def attention_gains(model: Cell, baseline: Cell) -> dict[str, float]:
+    train(model)
+    study = [sys.executable, ROOT / "examples/attention_study.py", model.checkpoint, baseline.checkpoint]
+    return json.loads(subprocess.check_output([*map(str, study), "--data", model.benchmark]))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("model", choices=["seq2path", "syngen"])
-    parser.add_argument("benchmark")
-    parser.add_argument("--variant", help="a name for a run with further options, which go on to `absa train`")
-    parser.add_argument("--seed", type=int, default=42)
-    parser.add_argument("--no-test", action="store_true")
-    arguments, options = parser.parse_known_args()
-    if (options or arguments.seed != parser.get_default("seed")) and not arguments.variant:
-        parser.error("a run that is not the default needs a --variant")
-
-    name = "-".join(filter(None, [arguments.model, arguments.benchmark, arguments.variant]))
-    folder = Path("runs") / name
-    command = ["absa", "train", arguments.benchmark, "--model", arguments.model, "--output", str(folder)]
-    command += ["--seed", str(arguments.seed), *options]
-    minutes = timed_training(command, folder)
-
-    facts = {"model": arguments.model, "variant": arguments.variant, "command": shlex.join(command)}
-    facts |= {"seed": arguments.seed, "train_minutes": round(minutes, 1)}
-    write_result(facts, arguments.benchmark, pipeline("absa", model=str(folder)), arguments.no_test)
+    parser.add_argument("model", nargs="?", choices=["seq2path", "syngen"])
+    parser.add_argument("benchmark", nargs="?")
+    parser.add_argument("--variant")
+    arguments = parser.parse_args()
+    cells = [cell for cell in CELLS if arguments.model in (None, cell.model)]
+    if arguments.benchmark or arguments.variant:
+        cells = [cell for cell in cells if (cell.benchmark, cell.variant) == (arguments.benchmark, arguments.variant)]
+    if not cells:
+        parser.error("there is no such cell. They are listed in benchmarks/cells.py")
+    for cell in cells:
+        if not (RESULTS / f"{cell.name}.json").exists():
+            write_result(result := fill(cell))
+            print(f"{cell.name}: validation {result['validation']['f1']:.2f}, test {result['test']['f1']:.2f}")
+            write_pages()
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from typing import Any
 import torch
 from matplotlib.figure import Figure
 from peers import BART, BART_BEAMS, T5, T5_BEAMS, T5_STEPS, Stock, by_ctranslate2
-from run import hardware
+from result_files import hardware
 from transformers import pipeline
 
 import absa_hf

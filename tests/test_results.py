@@ -1,21 +1,68 @@
 import json
+import os
+import shlex
 
+import cells
 import pytest
+import result_files
+import results_page
+import run
+from cells import CELLS, RESULTS, Cell
+from result_files import score_again
 
-import absa_hf
+from absa_cli.main import build_parser
 from tests.support import ROOT
 
-RESULTS = sorted((ROOT / "benchmarks/results").glob("*.json"))
 
-
-@pytest.mark.parametrize("path", RESULTS, ids=lambda path: path.stem)
-def test_the_committed_predictions_give_the_published_score(data_folder, path):
+@pytest.mark.parametrize("path", sorted(RESULTS.glob("*.json")), ids=lambda path: path.stem)
+def test_the_committed_predictions_give_the_published_scores(data_folder, path):
     result = json.loads(path.read_text())
-    test = absa_hf.load_benchmark(result["benchmark"])["test"]
-    for text, tuples in zip(test["text"], result["predictions"], strict=True):
-        for one, term in ((one, term) for one in tuples for term in ("aspect", "opinion")):
-            if one.get(f"{term}_start") is not None:
-                one[term] = text[one[f"{term}_start"] : one[f"{term}_end"]]
-    assert absa_hf.score_tuples(result["predictions"], test["tuples"]) == pytest.approx(result["test"])
-    page = "absa_hf/builtin/README.md" if result["variant"] in ("builtin", "left-out") else "docs/results.md"
-    assert f"{result['test']['f1']:.2f}" in (ROOT / page).read_text()
+    for search in (result, *result.get("beams", {}).values()):
+        assert score_again(search["predictions"], result["benchmark"]) == pytest.approx(search["test"])
+    for task, scores in result.get("projections", {}).items():
+        assert score_again(result["predictions"], result["benchmark"], task) == pytest.approx(scores)
+    if result["variant"] in ("builtin", "left-out"):
+        assert f"{result['test']['f1']:.2f}" in (ROOT / "absa_hf/builtin/README.md").read_text()
+    else:
+        assert {cell.name: shlex.join(cell.command) for cell in CELLS}[path.stem] == result["command"]
+
+
+def test_the_pages_are_those_that_the_results_give():
+    assert (ROOT / "docs/results.md").read_text("utf-8") == results_page.results_page()
+    assert (ROOT / "README.md").read_text("utf-8") == results_page.readme()
+    assert "Seq2Path, ASTE V2" in results_page.readme()
+
+
+def test_every_cell_has_a_command_of_its_own():
+    assert len({cell.name for cell in CELLS}) == len(CELLS)
+    assert {build_parser().parse_args(cell.command[1:]).output for cell in CELLS} == {f"runs/{c.name}" for c in CELLS}
+
+
+def test_a_mean_needs_all_its_cells_and_a_miss_is_called_one():
+    assert (results_page.mean([60, None]), results_page.mean([60, 70])) == (None, 65)
+    assert "misses" in results_page.verdict(67.99, 68) and "meets" in results_page.verdict(68, 68)
+
+
+def test_syntax_helps_only_by_more_than_the_seeds_differ():
+    assert "Syntax helps" in results_page.syntax_verdict([64, 64.5, 65], [62, 62.5, 63])
+    assert "Syntax does not help" in results_page.syntax_verdict([64, 64.5, 65], [61, 62.5, 64])
+
+
+def test_a_cell_is_filled_once(backbones, data_folder, tmp_path, monkeypatch):
+    options = ("--backbone", backbones["syngen"], "--set", "syntax=false", "--epochs", "1")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(run, "CELLS", [Cell("syngen", "15res-v1", "tiny", options), Cell("seq2path", "15res")])
+    monkeypatch.setattr(run, "write_pages", lambda: None)
+    monkeypatch.setattr("sys.argv", ["run.py", "syngen"])
+    for module in (run, result_files):
+        monkeypatch.setattr(module, "RESULTS", tmp_path)
+    run.main()
+    (path,) = tmp_path.glob("*.json")
+    result = json.loads(path.read_text())
+    assert path.name == "syngen-15res-v1-tiny.json" and result["seed"] == cells.SEED
+    assert result["test"] == score_again(result["predictions"], "15res-v1")
+    assert result["projections"].keys() == {"aope", "uabsa"}
+
+    os.utime(path, (0, 0))
+    run.main()
+    assert path.stat().st_mtime == 0

@@ -1,0 +1,50 @@
+"""Result files: a run's scores, and the predictions from which anyone can compute those again."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from cells import RESULTS, result_name
+
+import absa_hf
+from absa_hf.hardware import fast_dtype
+from absa_hf.schema import TERMS, TupleDict
+
+Found = list[list[TupleDict]]
+
+
+def hardware() -> str:
+    device = torch.cuda.get_device_name() if torch.cuda.is_available() else torch.cpu.get_capabilities()["cpu_name"]
+    return f"{device}, {torch.get_num_threads()} threads, {str(fast_dtype()).removeprefix('torch.')}"
+
+
+def score_split(benchmark: str, split: str, predict: Callable[[Sequence[str]], Found]) -> dict[str, Any]:
+    """The split's scores under its name, and its predictions. Without their terms, those hold none of its text."""
+    rows = absa_hf.load_benchmark(benchmark)[split]
+    found = predict(list(rows["text"]))
+    predictions = [[{key: value for key, value in one.items() if key not in TERMS} for one in row] for row in found]
+    return {split: absa_hf.score_tuples(found, rows["tuples"]), "predictions": predictions}
+
+
+def with_terms(predictions: Found, texts: Sequence[str]) -> Found:
+    """Stored predictions as the pipeline gave them."""
+
+    def terms(one: TupleDict, text: str) -> TupleDict:
+        spans = {term: (one[f"{term}_start"], one[f"{term}_end"]) for term in TERMS if f"{term}_start" in one}
+        return {term: None if start is None else text[start:end] for term, (start, end) in spans.items()}
+
+    return [[one | terms(one, text) for one in row] for row, text in zip(predictions, texts, strict=True)]
+
+
+def score_again(predictions: Found, benchmark: str, task: str | None = None) -> dict[str, float]:
+    """The scores of stored test predictions, on all their elements or on those of a smaller task."""
+    test = absa_hf.load_data(benchmark, task)["test"]
+    return absa_hf.score_tuples(with_terms(predictions, test["text"]), test["tuples"])
+
+
+def write_result(result: dict[str, Any]) -> None:
+    path = RESULTS / f"{result_name(result['model'], result['benchmark'], result['variant'])}.json"
+    partial = path.with_suffix(".partial")  # A kill must not leave half a file that marks its cell as finished.
+    partial.write_text(json.dumps(result | {"hardware": hardware()}) + "\n")
+    partial.replace(path)
