@@ -13,7 +13,7 @@ from statistics import fmean
 from typing import Any
 
 from builtin_data import ASTE, DMASTE, FOLDER, HARD_INPUTS, LEFT_OUT, lines, plain_sentences
-from result_files import Found, score_split, with_terms, write_result
+from result_files import Found, score_test, score_validation, with_terms, write_result
 from transformers import pipeline
 
 import absa_hf
@@ -63,14 +63,15 @@ def main() -> None:
     command = f"python benchmarks/builtin_train.py runs/builtin --until {run['stage']}"
     facts = {"model": "seq2path", "variant": "left-out" if left_out else "builtin", "command": command}
     facts |= {"seed": run["seed"], "train_minutes": run["minutes"]}
-    outcomes, splits = {}, ["validation"] if arguments.no_test else ["validation", "test"]
+    outcomes = {}
     for name in [LEFT_OUT] if left_out else [*ASTE, *DMASTE]:
-        result: dict[str, Any] = facts | {"benchmark": name}
-        for split in splits:
-            result |= score_split(name, split, partial(_predict, absa, name))
-            print(name, split, result[split])
+        predict = partial(_predict, absa, name)
+        validation = score_validation(name, predict, run["seed"])
+        print(f"{name}: validation {validation['f1']:.2f}")
         if not arguments.no_test:
-            write_result(result)
+            result = score_test(name, predict)
+            print(f"{name}: test {result['test']['f1']:.2f}")
+            write_result(facts | {"benchmark": name, "validation": validation} | result)
             test = absa_hf.load_benchmark(name)["test"]
             outcomes[name] = rightness(with_terms(result["predictions"], test["text"]), test["tuples"])
     if left_out or arguments.no_test:

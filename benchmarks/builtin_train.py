@@ -56,9 +56,9 @@ _SEEN = [name for name in DMASTE if name != LEFT_OUT]
 STAGES = {
     # Without mining and dropout, a sentence costs half as much.
     "broad": Stage(_SEEN, 2, 5500, 1e-3, "constant_with_warmup", dropout=0.0, mines=False),
-    "left-out": Stage(_SEEN, 2, 2500, 8e-4),
+    "left-out": Stage(_SEEN, 2, 2500, 5e-4),
     # A trained decoder hardly misses these layers. One that lacks them from the start learns much more slowly.
-    "final": Stage(DMASTE, 4, 1300, 6e-4, copies=4, skipped_layers=(1, 5, 7, 9)),
+    "final": Stage(DMASTE, 4, 1300, 4e-4, copies=4, skipped_layers=(1, 5, 7, 9)),
 }
 
 

@@ -8,10 +8,12 @@ import torch
 from cells import RESULTS, result_name
 
 import absa_hf
+from absa_hf.dataset_scripts.splits import training_splits
 from absa_hf.hardware import fast_dtype
 from absa_hf.schema import TERMS, TupleDict
 
 Found = list[list[TupleDict]]
+Predict = Callable[[Sequence[str]], Found]
 
 
 def hardware() -> str:
@@ -19,12 +21,17 @@ def hardware() -> str:
     return f"{device}, {torch.get_num_threads()} threads, {str(fast_dtype()).removeprefix('torch.')}"
 
 
-def score_split(benchmark: str, split: str, predict: Callable[[Sequence[str]], Found]) -> dict[str, Any]:
-    """The split's scores under its name, and its predictions. Without their terms, those hold none of its text."""
-    rows = absa_hf.load_benchmark(benchmark)[split]
+def score_validation(benchmark: str, predict: Predict, seed: int) -> dict[str, float]:
+    """On the rows that training validates on. For TASD those include a share of its train split."""
+    _, rows = training_splits(absa_hf.load_benchmark(benchmark), seed)
+    return absa_hf.score_tuples(predict([row["text"] for row in rows]), [row["tuples"] for row in rows])
+
+
+def score_test(benchmark: str, predict: Predict) -> dict[str, Any]:
+    """A result's `test` and `predictions`. Without their terms, the predictions hold none of the benchmark's text."""
+    rows = absa_hf.load_benchmark(benchmark)["test"]
     found = predict(list(rows["text"]))
-    predictions = [[{key: value for key, value in one.items() if key not in TERMS} for one in row] for row in found]
-    return {split: absa_hf.score_tuples(found, rows["tuples"]), "predictions": predictions}
+    return {"test": absa_hf.score_tuples(found, rows["tuples"]), "predictions": _without(TERMS, found)}
 
 
 def with_terms(predictions: Found, texts: Sequence[str]) -> Found:
@@ -43,8 +50,19 @@ def score_again(predictions: Found, benchmark: str, task: str | None = None) -> 
     return absa_hf.score_tuples(with_terms(predictions, test["text"]), test["tuples"])
 
 
+def score_by_text(predictions: Found, benchmark: str) -> dict[str, float]:
+    """The same with terms compared as strings, so that it does not matter which occurrence of a term is meant."""
+    test = absa_hf.load_benchmark(benchmark)["test"]
+    offsets = [f"{term}_{bound}" for term in TERMS for bound in ("start", "end")]
+    return absa_hf.score_tuples(with_terms(predictions, test["text"]), _without(offsets, test["tuples"]))
+
+
 def write_result(result: dict[str, Any]) -> None:
     path = RESULTS / f"{result_name(result['model'], result['benchmark'], result['variant'])}.json"
     partial = path.with_suffix(".partial")  # A kill must not leave half a file that marks its cell as finished.
     partial.write_text(json.dumps(result | {"hardware": hardware()}) + "\n")
     partial.replace(path)
+
+
+def _without(keys: Sequence[str], found: Found) -> Found:
+    return [[{key: value for key, value in one.items() if key not in keys} for one in row] for row in found]

@@ -86,9 +86,13 @@ def default_mean(model: str, benchmarks: Iterable[str], *keys: str) -> Figure:
 
 def seq2path_table(paper: dict[str, float], target: float) -> str:
     ours = default_mean("seq2path", paper)
-    rows = [run_row(f"`{name}`", Cell("seq2path", name), score) for name, score in paper.items()]
-    rows.append(["**Mean**", "", f"**{shown(ours, fmean(paper.values()))}**", ""])
-    return f"{table(('Data', *_COLUMNS), rows)}\n\n{verdict(ours, target)}"
+    rows = [
+        [*run_row(f"`{name}`", cell := Cell("seq2path", name), score), shown(figure(cell, "by_text", "f1"))]
+        for name, score in paper.items()
+    ]
+    by_text = default_mean("seq2path", paper, "by_text", "f1")
+    rows.append(["**Mean**", "", f"**{shown(ours, fmean(paper.values()))}**", "", shown(by_text)])
+    return f"{table(('Data', *_COLUMNS, 'Test, by text'), rows)}\n\n{verdict(ours, target)}"
 
 
 def beams_table() -> str:

@@ -8,8 +8,9 @@ import result_files
 import results_page
 import run
 from cells import CELLS, RESULTS, Cell
-from result_files import score_again
+from result_files import score_again, score_by_text
 
+import absa_hf
 from absa_cli.main import build_parser
 from tests.support import ROOT
 
@@ -21,6 +22,8 @@ def test_the_committed_predictions_give_the_published_scores(data_folder, path):
         assert score_again(search["predictions"], result["benchmark"]) == pytest.approx(search["test"])
     for task, scores in result.get("projections", {}).items():
         assert score_again(result["predictions"], result["benchmark"], task) == pytest.approx(scores)
+    if "by_text" in result:
+        assert score_by_text(result["predictions"], result["benchmark"]) == pytest.approx(result["by_text"])
     if result["variant"] in ("builtin", "left-out"):
         assert f"{result['test']['f1']:.2f}" in (ROOT / "absa_hf/builtin/README.md").read_text()
     else:
@@ -48,15 +51,28 @@ def test_syntax_helps_only_by_more_than_the_seeds_differ():
     assert "Syntax does not help" in results_page.syntax_verdict([64, 64.5, 65], [61, 62.5, 64])
 
 
-def test_a_cell_is_filled_once(backbones, data_folder, tmp_path, monkeypatch):
+def test_scoring_by_text_ignores_which_occurrence_is_meant(data_folder):
+    test = absa_hf.load_benchmark("14res-uabsa")["test"]
+
+    def first(one, text):
+        start = text.index(one["aspect"])
+        return {"aspect_start": start, "aspect_end": start + len(one["aspect"]), "sentiment": one["sentiment"]}
+
+    predictions = [[first(one, row["text"]) for one in row["tuples"]] for row in test]
+    assert score_again(predictions, "14res-uabsa")["f1"] < score_by_text(predictions, "14res-uabsa")["f1"] == 100
+
+
+def test_a_cell_is_filled_once_even_after_another_fails(backbones, data_folder, tmp_path, monkeypatch):
     options = ("--backbone", backbones["syngen"], "--set", "syntax=false", "--epochs", "1")
+    failing = Cell("syngen", "15res-v1", "wrong", ("--epochs", "0"))
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(run, "CELLS", [Cell("syngen", "15res-v1", "tiny", options), Cell("seq2path", "15res")])
+    monkeypatch.setattr(run, "CELLS", [failing, Cell("syngen", "15res-v1", "tiny", options), Cell("seq2path", "15res")])
     monkeypatch.setattr(run, "write_pages", lambda: None)
     monkeypatch.setattr("sys.argv", ["run.py", "syngen"])
     for module in (run, result_files):
         monkeypatch.setattr(module, "RESULTS", tmp_path)
-    run.main()
+    with pytest.raises(SystemExit, match=r"Failed: syngen-15res-v1-wrong$"):
+        run.main()
     (path,) = tmp_path.glob("*.json")
     result = json.loads(path.read_text())
     assert path.name == "syngen-15res-v1-tiny.json" and result["seed"] == cells.SEED
@@ -64,5 +80,6 @@ def test_a_cell_is_filled_once(backbones, data_folder, tmp_path, monkeypatch):
     assert result["projections"].keys() == {"aope", "uabsa"}
 
     os.utime(path, (0, 0))
+    run.CELLS.remove(failing)
     run.main()
     assert path.stat().st_mtime == 0

@@ -34,6 +34,8 @@ class PaperTrainer(AbsaTrainer):
         self.args.prediction_loss_only = True
         rows = self.eval_dataset or []
         self.held_out = [one for row in rows for one in make_examples(row, self.processing_class, LabelReport())]
+        self.model.has_fixed_dtype = True  # No int8 in the loss that chooses the epoch.
+        # The negatives are made once, in the given collator's amounts, and all of them are in every batch.
         self.source_of_negatives = self.data_collator
         self.data_collator = replace(self.data_collator, swaps=0, mined=sys.maxsize)
 

@@ -85,7 +85,7 @@ def train(
     trainer = plan.trainer(network, arguments, collator, rows, validation or None, average_from=plan.average_from)
     network.config.training_run["data"] = _describe(benchmark)
     with PartialState().main_process_first():
-        _claim(work, [start, recipe, backbone, epochs, seed, negatives, settings, rows, validation])
+        _claim(work, [start, repr(plan), backbone, epochs, seed, negatives, settings, rows, validation])
     trainer.train(resume_from_checkpoint=True)
 
     absa = AbsaPipeline(network.eval(), tokenizer, task="absa", device=network.device)

@@ -49,7 +49,7 @@ class Floor(NamedTuple):
         return max(best, math.log(_WORDS_PER_TUPLE / words)) - self.depth
 
     def admits(self, found: ScoredPath, grammar: PathGrammar, best: float) -> bool:
-        """The further a path lies below the best, the surer its verdict must be."""
+        """A path that lies `gap` below the best also needs a verdict of `verdict * sqrt(gap / depth)`."""
         is_sure = found.p_true**2 * self.depth >= self.verdict**2 * (best - found.log_prob)
         return found.log_prob >= self.cutoff(grammar, best) and (is_sure or not self.verdict)
 
