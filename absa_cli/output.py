@@ -1,10 +1,9 @@
-"""Output files: checked before the work starts, and in place only once they are whole."""
+"""Output files, checked before the work starts."""
 
 import os
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 from absa_hf import AbsaError
 
@@ -19,14 +18,3 @@ def checked_output(name: str, source: str, suffixes: Collection[str]) -> Path:
     if output.is_dir() or not output.parent.is_dir():
         raise AbsaError(f"Cannot write {output}: it is a folder, or its folder does not exist.")
     return output
-
-
-@contextmanager
-def whole_or_nothing(output: Path) -> Iterator[BinaryIO]:
-    partial = output.with_name(f".{output.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-        partial.replace(output)
-    finally:
-        partial.unlink(missing_ok=True)

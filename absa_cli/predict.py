@@ -16,10 +16,11 @@ from absa_hf.dataset_scripts.table import Record, Table
 from absa_hf.dataset_scripts.text import stream_lines
 from absa_hf.schema import TupleDict
 from absa_hf.tasks import get_task
+from absa_hf.writing import whole_or_nothing
 
 from .journal import Job, digest, journal_for
 from .loading import pipeline_for, quiet_libraries, with_progress
-from .output import checked_output, whole_or_nothing
+from .output import checked_output
 from .reviews import ReviewFile, review_in
 from .table import show
 from .writers import WRITERS, Results, check_fits_xlsx, write_jsonl

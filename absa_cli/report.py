@@ -6,8 +6,9 @@ from pathlib import Path
 
 from absa_hf.report.mentions import read_predictions
 from absa_hf.report.page import render_page
+from absa_hf.writing import whole_or_nothing
 
-from .output import checked_output, whole_or_nothing
+from .output import checked_output
 
 
 def run(arguments: Namespace) -> None:

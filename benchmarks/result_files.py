@@ -11,6 +11,7 @@ import absa_hf
 from absa_hf.dataset_scripts.splits import training_splits
 from absa_hf.hardware import fast_dtype
 from absa_hf.schema import TERMS, TupleDict
+from absa_hf.writing import whole_or_nothing
 
 Found = list[list[TupleDict]]
 Predict = Callable[[Sequence[str]], Found]
@@ -59,9 +60,8 @@ def score_by_text(predictions: Found, benchmark: str) -> dict[str, float]:
 
 def write_result(result: dict[str, Any]) -> None:
     path = RESULTS / f"{result_name(result['model'], result['benchmark'], result['variant'])}.json"
-    partial = path.with_suffix(".partial")  # A kill must not leave half a file that marks its cell as finished.
-    partial.write_text(json.dumps(result | {"hardware": hardware()}) + "\n")
-    partial.replace(path)
+    with whole_or_nothing(path) as file:
+        file.write(json.dumps(result | {"hardware": hardware()}).encode() + b"\n")
 
 
 def _without(keys: Sequence[str], found: Found) -> Found:

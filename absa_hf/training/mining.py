@@ -11,6 +11,7 @@ from accelerate.utils import gather_object
 from ..pipelines.extraction import Extractor
 from ..schema import SentimentTuple, Span
 from ..tokenization.examples import Example
+from ..writing import whole_or_nothing
 
 # Lower than the floor of inference, so that the verdict also learns about paths that only just miss it.
 MINING_FLOOR = 4.0
@@ -28,9 +29,8 @@ def mine_negatives(extractor: Extractor, examples: Sequence[Example], floor: flo
 
 
 def save_negatives(examples: Sequence[Example], folder: Path) -> None:
-    partial = folder / f"{NEGATIVES_FILE}.partial"  # A kill must not leave half a file under the real name.
-    partial.write_text(json.dumps([[astuple(one) for one in example.negatives] for example in examples]))
-    partial.replace(folder / NEGATIVES_FILE)
+    with whole_or_nothing(folder / NEGATIVES_FILE) as file:
+        file.write(json.dumps([[astuple(one) for one in example.negatives] for example in examples]).encode())
 
 
 def load_negatives(examples: Sequence[Example], folder: Path) -> None:
