@@ -1,10 +1,10 @@
 """The recipes: each architecture's default, and those that `--recipe` names."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil, inf
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from transformers import TrainingArguments
@@ -26,6 +26,8 @@ class Recipe:
     steps: tuple[int, int] | None = None
     """The fewest and the most steps. Data too small or too large for `epochs` gets more or fewer epochs."""
     average_from: float | None = None
+    tuning_share: float = 1.0
+    """The share of the rate that a trained checkpoint gets. At the full rate, it can lose more than it learns."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Fields of the model's config."""
     overrides: Mapping[str, Any] = field(default_factory=dict)
@@ -37,6 +39,9 @@ class Recipe:
             return self.epochs
         fewest, most = (ceil(steps / max(ceil(sentences / self.batch_size), 1)) for steps in self.steps)
         return max(min(max(self.epochs, fewest), most, _MAX_EPOCHS), _MIN_EPOCHS)
+
+    def for_checkpoint(self) -> Self:
+        return replace(self, learning_rate=self.tuning_share * self.learning_rate)
 
     def arguments(self, folder: Path, epochs: int, seed: int) -> TrainingArguments:
         has_accelerator = torch.accelerator.is_available()
@@ -61,7 +66,9 @@ class Recipe:
 
 
 RECIPES = {
-    "seq2path": Recipe("google/flan-t5-base", 1e-3, batch_size=16, epochs=7, steps=(100, 2500), average_from=0.55),
+    "seq2path": Recipe(
+        "google/flan-t5-base", 1e-3, batch_size=16, epochs=7, steps=(100, 2500), average_from=0.55, tuning_share=0.2
+    ),
     "syngen": Recipe("facebook/bart-base", 1e-4, batch_size=16, epochs=24, steps=(400, 5000), average_from=1 / 3),
 }
 """The default of each architecture."""

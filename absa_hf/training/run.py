@@ -80,6 +80,8 @@ def train(
     if push_to_hub:
         create_repo(push_to_hub, exist_ok=True)
     plan, work = named or RECIPES[network.config.model_type], output / _WORK_FOLDER
+    if start not in ARCHITECTURES:
+        plan = plan.for_checkpoint()
     epochs = epochs or plan.epochs_for(sum(len(split_sentences(row["text"])) for row in rows))
     arguments, collator = plan.arguments(work, epochs, seed), DataCollatorForAbsa(tokenizer, **amounts)
     trainer = plan.trainer(network, arguments, collator, rows, validation or None, average_from=plan.average_from)

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import time
 
@@ -42,6 +43,14 @@ def test_fine_tuning_takes_the_users_task_and_categories(taught, tmp_path):
     assert (absa.tokenizer.task, absa.model.config.task) == ("tasd", "tasd")
     assert absa.tokenizer.categories == absa.model.config.categories == sorted(names.values())
     assert len({tuple(pieces) for pieces in absa.model.config.category_pieces}) == 3
+
+
+@pytest.mark.parametrize(("is_trained", "rate"), [(True, 2e-4), (False, 1e-3)])
+def test_a_trained_checkpoint_gets_a_lower_rate(taught, backbones, tmp_path, capsys, is_trained, rate):
+    start = {"model": taught()} if is_trained else {"backbone": backbones["seq2path"]}
+    capsys.readouterr()
+    absa_hf.train(lessons()[:4], tmp_path, epochs=2, **start)
+    assert max(map(float, re.findall(r"'learning_rate': '(.*?)'", capsys.readouterr().out))) == rate
 
 
 def test_a_folder_in_the_way_is_left_alone(taught, tmp_path):
