@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from cells import ASTE
+
 from absa_hf import load_benchmark, load_data
 from absa_hf.dataset_scripts.catalogue import BENCHMARKS
 from absa_hf.dataset_scripts.files import read_table
@@ -18,7 +20,6 @@ from absa_hf.tokenization.examples import Example, LabelReport, make_examples
 from absa_hf.tokenization.sentences import Sentence, Word, split_sentences
 from absa_hf.tokenization.tokenizer import AbsaTokenizer
 
-ASTE = ("14res", "14lap", "15res", "16res")
 DMASTE = tuple(f"dmaste-{domain}" for domain in ("beauty", "electronics", "fashion", "home"))
 LEFT_OUT = "dmaste-home"
 """The domain that only the last stage of training sees."""

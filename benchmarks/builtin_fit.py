@@ -6,8 +6,9 @@ from statistics import fmean
 from typing import Any
 
 import torch
-from builtin_data import ASTE, plain_sentences
+from builtin_data import plain_sentences
 from builtin_score import comparable, rightness
+from cells import ASTE
 
 import absa_hf
 from absa_hf.hardware import fast_dtype
@@ -16,12 +17,13 @@ from absa_hf.schema import TupleDict
 
 # Scores are fitted on the tuples whose verdict is above this, since nobody sees the others.
 LEAST_VERDICT = 0.2
-# The most validation sentences with no opinion that may get a tuple. About 4% of them do hold one.
-MOST_INVENTED = 0.12
 
 
-def fit_scores(model: Any, tokenizer: Any, domains: Sequence[str]) -> None:
-    """Set the line that makes scores probabilities, and the threshold with the best mean F1 of ASTE and DMASTE."""
+def fit_scores(model: Any, tokenizer: Any, domains: Sequence[str], most_invented: float) -> None:
+    """Set the line that makes scores probabilities, and the threshold with the best mean F1 of ASTE and DMASTE.
+
+    That threshold gives a tuple to at most `most_invented` of the validation sentences with no opinion.
+    """
     splits = {name: absa_hf.load_benchmark(name)["validation"] for name in (*ASTE, *domains)}
     texts = {name: list(split["text"]) for name, split in splits.items()} | {"plain": plain_sentences("validation")}
     gold = {name: list(split["tuples"]) for name, split in splits.items()}
@@ -38,7 +40,7 @@ def fit_scores(model: Any, tokenizer: Any, domains: Sequence[str]) -> None:
         means = [fmean(f1[name] for name in family) for family in (ASTE, domains)]
         invented = fmean(map(bool, found("plain", threshold)))
         print(f"Verdict {threshold:.2f}: ASTE {means[0]:.2f}, DMASTE {means[1]:.2f}, invented {invented:.1%}")
-        merits[threshold] = (-max(invented, MOST_INVENTED), fmean(means))
+        merits[threshold] = (-max(invented, most_invented), fmean(means))
     outcomes = [one for name in splits for one in rightness(found(name, LEAST_VERDICT), gold[name])]
     model.config.score_slope, model.config.score_shift = logistic_line(outcomes)
     model.config.threshold = math.floor(100 * model.config.score(max(merits, key=merits.__getitem__))) / 100

@@ -12,7 +12,8 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from builtin_data import ASTE, DMASTE, FOLDER, HARD_INPUTS, LEFT_OUT, lines, plain_sentences
+from builtin_data import DMASTE, FOLDER, HARD_INPUTS, LEFT_OUT, lines, plain_sentences
+from cells import ASTE
 from result_files import Found, score_test, score_validation, with_terms, write_result
 from transformers import pipeline
 

@@ -18,6 +18,7 @@ from typing import Any
 
 from builtin_data import DMASTE, LEFT_OUT, Pool, build_pool
 from builtin_fit import fit_scores
+from cells import SEED
 from safetensors.torch import load_file
 from transformers import AutoConfig, set_seed
 from transformers.trainer import TRAINER_STATE_NAME
@@ -29,7 +30,6 @@ from absa_hf.training.mining import mine_negatives
 from absa_hf.training.recipes import RECIPES
 from absa_hf.training.trainer import AbsaTrainer
 
-SEED = 42
 RECIPE = replace(RECIPES["seq2path"], batch_size=24)
 ADAPTER = {"lora_rank": 20, "lora_alpha": 40}  # The last stage's stays under 15 MB in float16.
 DATA = (
@@ -50,6 +50,8 @@ class Stage:
     mines: bool = True
     copies: int = 2
     skipped_layers: Sequence[int] = ()
+    most_invented: float = 1.0
+    """A limit on the threshold's choice. About 4% of the validation sentences with no opinion do hold one."""
 
 
 _SEEN = [name for name in DMASTE if name != LEFT_OUT]
@@ -58,7 +60,7 @@ STAGES = {
     "broad": Stage(_SEEN, 2, 5500, 1e-3, "constant_with_warmup", dropout=0.0, mines=False),
     "left-out": Stage(_SEEN, 2, 2500, 5e-4),
     # A trained decoder hardly misses these layers. One that lacks them from the start learns much more slowly.
-    "final": Stage(DMASTE, 4, 1300, 4e-4, copies=4, skipped_layers=(1, 5, 7, 9)),
+    "final": Stage(DMASTE, 4, 1300, 4e-4, copies=4, skipped_layers=(1, 5, 7, 9), most_invented=0.12),
 }
 
 
@@ -108,7 +110,7 @@ def train(stage: Stage, folder: Path, previous: Path | None, pool_seed: int) -> 
     trainer = PoolTrainer(model, arguments, processing_class=tokenizer, pool=pool, stage=stage)
     trainer.train(resume_from_checkpoint=True)
     if stage.mines:
-        fit_scores(model, tokenizer, stage.domains)
+        fit_scores(model, tokenizer, stage.domains, stage.most_invented)
     minutes = round(earlier.get("minutes", 0) + (time.monotonic() - start) / 60, 1)
     model.config.training_run = {"data": DATA, "seed": SEED, "stage": folder.name, "minutes": minutes}
     trainer.save_model(folder)

@@ -3,9 +3,10 @@ import re
 
 import pytest
 import torch
-from builtin_data import ASTE, DMASTE, FOLDER, build_pool, plain_sentences
+from builtin_data import DMASTE, FOLDER, build_pool, plain_sentences
 from builtin_fit import logistic_line
 from builtin_score import calibration_error, expectations_met
+from cells import ASTE
 from transformers import AutoTokenizer
 
 import absa_hf
