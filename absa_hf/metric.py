@@ -17,7 +17,7 @@ def score_tuples(
     """Micro-averaged `precision`, `recall` and `f1`, from 0 to 100, given one list of tuples per text.
 
     A prediction is right if it equals a reference in every element that the references have. Terms are compared by
-    span, or by text if a reference gives a term without its position. A repeated tuple counts once.
+    span or, if a reference gives a term without its position, by text less its spaces. A repeated tuple counts once.
     """
     if len(predictions) != len(references):
         raise AbsaError(f"There are predictions for {len(predictions)} texts and references for {len(references)}.")
@@ -29,7 +29,7 @@ def score_tuples(
         if element not in TERMS:
             return one.get(element)
         if by_text:
-            return one.get(element) and " ".join(one[element].split())
+            return one.get(element) and "".join(one[element].split())
         return one.get(f"{element}_start"), one.get(f"{element}_end")
 
     def keys(rows: Sequence[Sequence[TupleDict]]) -> set[Hashable]:

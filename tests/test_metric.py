@@ -19,6 +19,10 @@ def test_the_same_word_elsewhere_is_wrong_by_span_and_right_by_text():
     assert score_tuples([[aspect(10, text="hot  soup")]], [[aspect(None, text="hot soup")]])["f1"] == 100
 
 
+def test_spaces_do_not_count_by_text():
+    assert score_tuples([[aspect(0, text="Raga 's ( soup )")]], [[aspect(None, text="Raga's (soup)")]])["f1"] == 100
+
+
 def test_an_implicit_term_does_not_switch_to_text():
     implicit = aspect(None, text=None)
     assert score_tuples([[implicit, aspect(10)]], [[implicit, aspect(0)]])["f1"] == 50

@@ -104,8 +104,8 @@ def test_any_finished_path_is_a_valid_tuple(of_each_task, words, rng):
     assert path[-1] == model.config.eos_token_id and path[-2] in grammar.format.verdicts
     assert len(path) <= grammar.longest_path
     found = grammar.read(path[:-2], 1.0)
-    assert grammar.write(found) == path[:-2]
-    assert_valid(text, tokenizer.to_dicts(text, [(Sentence.whole(text), [found])], 0.0), tokenizer.task)
+    assert {grammar.write(one) for one in found} == {path[:-2]}
+    assert_valid(text, tokenizer.to_dicts(text, [(Sentence.whole(text), found)], 0.0), tokenizer.task)
 
 
 @pytest.mark.parametrize(("task", "floor"), [("aste", 3.0), ("acos", 5.0)])
@@ -194,6 +194,14 @@ def test_a_model_taught_thirty_tuples_returns_all_thirty(untrained, teach):
     rows = lessons(source={text: [(None, aspect, opinion, "positive") for aspect in aspects for opinion in opinions]})
     found = pipeline("absa", model=teach(*untrained(), rows))(text)
     assert len(found) == 30 and unscored(found) == unscored(rows[0]["tuples"])
+
+
+@pytest.mark.parametrize(("task", "starts"), [("uabsa", [4, 27]), ("tasd", [4])])
+def test_only_a_lone_aspect_stands_for_each_occurrence(untrained, teach, task, starts):
+    text = "The soup was cold, and the soup was late."
+    rows = lessons(task, source={text: [("SERVICE", "soup", None, "negative")]})
+    found = pipeline("absa", model=teach(*untrained(task=task), rows, epochs=60))(text)
+    assert [(one["aspect"], one["aspect_start"]) for one in found] == [("soup", start) for start in starts]
 
 
 @pytest.mark.parametrize("text", ["soup " * 80, "a" * 3000, " ".join(f"w{n}" for n in range(80))], ids=len)

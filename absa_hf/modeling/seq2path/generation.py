@@ -105,7 +105,7 @@ class PathGeneration:
 
     def _output(self, sequences: torch.Tensor, scores: torch.Tensor, paths: list[list[ScoredPath]]) -> AbsaOutput:
         candidates = [
-            [grammar.read(found.path, self.config.score(found.p_true)) for found in sentence]
+            [one for found in sentence for one in grammar.read(found.path, self.config.score(found.p_true))]
             for grammar, sentence in zip(self.grammars, paths, strict=True)
         ]
         return AbsaOutput(sequences, scores, candidates, self.threshold)

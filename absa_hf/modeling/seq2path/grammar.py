@@ -103,17 +103,17 @@ class PathGrammar:
             path += (self.format.separator,)
         return path + self.format.sentiments[found.sentiment]
 
-    def read(self, path: Path, score: float) -> SentimentTuple:
-        """The tuple that a path spells, given up to its verdict."""
+    def read(self, path: Path, score: float) -> list[SentimentTuple]:
+        """The tuple that a path spells, given up to its verdict. A lone aspect stands for each of its occurrences."""
         *parts, ending = self.format.split(path)
         fields = dict(zip(self.format.fields, parts, strict=True))
         pairs = product(self._spans(fields.get("aspect")), self._spans(fields.get("opinion")))
-        aspect, opinion = min(pairs, key=distance)
+        places = pairs if self.format.fields == ["aspect"] else [min(pairs, key=distance)]
         category = next(
             (name for name, pieces in self.format.categories.items() if pieces == fields.get("category")), None
         )
         sentiment = next(name for name, pieces in self.format.sentiments.items() if pieces == ending)
-        return SentimentTuple(aspect, opinion, category, sentiment, score)
+        return [SentimentTuple(aspect, opinion, category, sentiment, score) for aspect, opinion in places]
 
     def _continuations(self, path: Path) -> list[int]:
         *fields, part = self.format.split(path)
