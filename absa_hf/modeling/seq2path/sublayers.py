@@ -10,6 +10,7 @@ import torch
 from torch.nn import functional
 from transformers import T5ForConditionalGeneration
 
+from ..dropout import dropout
 from ..projections import Layer, projector_for
 
 
@@ -39,14 +40,7 @@ class Sublayers:
         return functional.rms_norm(hidden, hidden.shape[-1:], layer_norm.weight.float(), layer_norm.variance_epsilon)
 
     def drop(self, hidden: torch.Tensor) -> torch.Tensor:
-        """Dropout that takes four decisions from each random number. On a CPU, drawing them is most of its cost."""
-        if not (rate := self.dropout_rate):
-            return hidden
-        draws = torch.empty(-(-hidden.numel() // 4), dtype=torch.int64, device=hidden.device).random_(-(2**63), None)
-        # Clamping to two neighbouring values is much faster than a comparison and a cast from bool.
-        last_dropped = max(round(rate * 2**16), 1) - 2**15 - 1
-        kept = draws.view(torch.int16)[: hidden.numel()].view(hidden.shape).clamp_(last_dropped, last_dropped + 1)
-        return hidden * kept.sub_(last_dropped).to(hidden.dtype).div_(1 - rate)
+        return dropout(hidden, self.dropout_rate)
 
     def attend(
         self, queries: torch.Tensor, memory: Iterable[torch.Tensor], bias: torch.Tensor, packing: Packing

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -26,6 +27,7 @@ from ...labels import PADDING, unpack_labels
 from ...schema import SENTIMENTS
 from ...tasks import get_task
 from ..base import AbsaModel, AbsaOutput, Batch, mean_loss
+from ..dropout import FastDropout
 from .configuration import SynGenConfig
 from .packed import PackedLinears
 from .pointers import END, FIRST_SENTIMENT, FIRST_WORD, START, PointerLogitsProcessor, read_pointers, write_pointers
@@ -90,7 +92,8 @@ class SynGenBartForPointerGeneration(AbsaModel, BartPreTrainedModel, GenerationM
 
     def encode(self, batch: Batch, **options: Any) -> PointerEncoding:
         embedded = self.model.shared(batch.input_ids)
-        semantic = self.model.encoder(inputs_embeds=embedded, attention_mask=batch.attention_mask, **options)
+        with self._dropping():
+            semantic = self.model.encoder(inputs_embeds=embedded, attention_mask=batch.attention_mask, **options)
         encoded = self.with_syntax(semantic.last_hidden_state, batch)
 
         # A word is represented by its first piece. The start and the end are BART's <s> and </s>.
@@ -140,14 +143,15 @@ class SynGenBartForPointerGeneration(AbsaModel, BartPreTrainedModel, GenerationM
             decoder_input_ids, use_cache = expected[:, :-1].clamp(min=START), False
         elif decoder_input_ids is None:
             raise AbsaError("The model needs labels or decoder_input_ids. To find tuples, call generate.")
-        decoded = self.model.decoder(
-            inputs_embeds=encoding.embeddings.take_along_dim(decoder_input_ids[:, :, None], 1),
-            encoder_hidden_states=encoding.last_hidden_state,
-            encoder_attention_mask=attention_mask,
-            cache=cache,
-            use_cache=use_cache,
-            output_attentions=output_attentions,
-        )
+        with self._dropping():
+            decoded = self.model.decoder(
+                inputs_embeds=encoding.embeddings.take_along_dim(decoder_input_ids[:, :, None], 1),
+                encoder_hidden_states=encoding.last_hidden_state,
+                encoder_attention_mask=attention_mask,
+                cache=cache,
+                use_cache=use_cache,
+                output_attentions=output_attentions,
+            )
         with computing_in(torch.float32, self.device):
             logits = decoded.last_hidden_state.float() @ encoding.targets.float().mT
         logits = logits.masked_fill(encoding.padding[:, None], -torch.inf)
@@ -198,6 +202,11 @@ class SynGenBartForPointerGeneration(AbsaModel, BartPreTrainedModel, GenerationM
         return AbsaOutput(
             sequences, steps.sum(1), candidates, self.config.threshold if threshold is None else threshold
         )
+
+    def _dropping(self) -> AbstractContextManager[Any]:
+        # Gradient checkpointing runs each layer again outside this context, where it would drop other values.
+        is_faster = self.training and self.device.type == "cpu" and not self.is_gradient_checkpointing
+        return FastDropout() if is_faster else nullcontext()
 
     def _pointer_labels(self, labels: torch.Tensor) -> torch.Tensor:
         task = get_task(self.config.task)
