@@ -16,6 +16,8 @@ from ..tokenization.tokenizer import AbsaTokenizer
 # Without a batch size, a batch takes sentences up to this many words, padding included.
 _CPU_BATCH_WORDS = 1024
 _ACCELERATOR_BATCH_WORDS = 4096
+# A beam search keeps scores over the whole vocabulary. With more beams than this, batches shrink to bound its memory.
+_BEAMS_AT_FULL_BATCH = 3
 
 Findings = list[tuple[Sentence, Sequence[SentimentTuple]]]
 """The sentences of a review, each with its candidate tuples."""
@@ -37,10 +39,11 @@ class Extractor:
         """Each sentence's candidates, whatever their scores."""
         found: dict[int, Sequence[SentimentTuple]] = {}
         device, was_training = self.model.device, self.model.training
+        beams = self.model.requested_beams(generate_options.get("num_beams"), generate_options) or 1
         if was_training:
             self.model.eval()
         try:
-            for batch in self._batches(sentences):
+            for batch in self._batches(sentences, beams):
                 inputs = self.tokenizer([sentences[i] for i in batch], padding=True, return_tensors="pt").to(device)
                 with torch.inference_mode(), computing_in(self.dtype, device):
                     found.update(zip(batch, self.model.generate(**inputs, **generate_options).candidates, strict=True))
@@ -49,9 +52,10 @@ class Extractor:
                 self.model.train()
         return [found[i] for i in range(len(sentences))]
 
-    def _batches(self, sentences: Sequence[Sentence]) -> Iterator[list[int]]:
+    def _batches(self, sentences: Sequence[Sentence], beams: int) -> Iterator[list[int]]:
         """Indices of sentences of similar length, the longest first."""
         words = _CPU_BATCH_WORDS if self.model.device.type == "cpu" else _ACCELERATOR_BATCH_WORDS
+        words = min(words, words * _BEAMS_AT_FULL_BATCH // beams)
         remaining = iter(sorted(range(len(sentences)), key=lambda i: -len(sentences[i].words)))
         for longest in remaining:
             # Short sentences count as longer, since their trees are not much smaller.

@@ -8,13 +8,13 @@ import torch
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
-from transformers import AutoModel, T5ForConditionalGeneration, pipeline
+from transformers import AutoModel, GenerationMixin, T5ForConditionalGeneration, pipeline
 
 import absa_hf
 from absa_hf import ConstrainedPathLogitsProcessor, DataCollatorForAbsa, DiscriminativePruningLogitsProcessor
 from absa_hf.labels import pack_labels, unpack_labels
+from absa_hf.modeling.dropout import dropout
 from absa_hf.modeling.seq2path.grammar import PathGrammar
-from absa_hf.modeling.seq2path.sublayers import Sublayers
 from absa_hf.schema import SentimentTuple, Span
 from absa_hf.tasks import TASKS
 from absa_hf.tokenization.sentences import Sentence
@@ -78,9 +78,8 @@ def test_a_batch_without_paths_has_a_loss_of_zero(untrained):
     assert loss == 0 and loss.requires_grad
 
 
-def test_dropout_drops_at_its_rate_and_keeps_the_mean(untrained):
-    model, _ = untrained(dropout_rate=0.25)
-    dropped = Sublayers(model.train()).drop(torch.ones(333, 301))
+def test_dropout_drops_at_its_rate_and_keeps_the_mean():
+    dropped = dropout(torch.ones(333, 301), 0.25)
     assert (dropped == 0).float().mean() == pytest.approx(0.25, abs=0.01)
     assert dropped.mean() == pytest.approx(1, abs=0.015)
 
@@ -245,6 +244,24 @@ def test_the_processors_work_under_the_stock_generate(taught):
 
     assert best_path(0.5) == "bread | wasn't special | neutral true"
     assert best_path(1.0).endswith(" false")
+
+
+@pytest.mark.parametrize("beams", [1, 5])
+@pytest.mark.parametrize("flat", [False, True])
+def test_the_beams_are_those_of_the_stock_t5(taught, beams, flat):
+    absa = pipeline("absa", model=taught(), dtype=torch.float32)
+    model, config = absa.model, absa.model.config
+    config.flat_tokens = flat
+    inputs = absa.tokenizer(["The kind soup was very slow", "Crisp bread", "Soup"], padding=True, return_tensors="pt")
+    processors = [
+        ConstrainedPathLogitsProcessor(config, inputs["input_ids"], inputs["word_index"]),
+        DiscriminativePruningLogitsProcessor(config),
+    ]
+    options = {"num_beams": beams, "max_new_tokens": 32}
+    ranking = {"num_return_sequences": beams, "length_penalty": 0.0} if beams > 1 else {}
+    source = {name: inputs[name] for name in ("input_ids", "attention_mask")}
+    stock = GenerationMixin.generate(model, **source, **options, **ranking, logits_processor=processors)
+    assert model.generate(**inputs, **options).sequences.tolist() == stock.tolist()
 
 
 def test_an_adapter_learns_and_is_saved_apart_from_its_backbone(backbones, teach, tmp_path):

@@ -46,6 +46,24 @@ def test_the_loss_is_the_negative_log_likelihood_of_the_sorted_tuples(untrained)
     torch.testing.assert_close(model(**batch).loss, -logits.log_softmax(-1)[range(11), ids[1:]].sum())
 
 
+@pytest.mark.parametrize("checkpointing", [False, True])
+def test_the_gradient_is_that_of_the_loss_with_its_dropout(untrained, checkpointing):
+    model, tokenizer = untrained("syngen", dropout=0.3, attention_dropout=0.3)
+    batch, weight = DataCollatorForAbsa(tokenizer)(lessons()), model.train().model.encoder.layers[0].fc1.weight
+    if checkpointing:
+        model.activation_checkpointing_enable()
+
+    def loss(seed=0):
+        torch.manual_seed(seed)
+        return model(**batch).loss
+
+    assert loss() == loss() != loss(seed=1)
+    loss().backward()
+    before, step = loss().item(), 0.01 * weight.grad / weight.grad.norm()
+    weight.data += step
+    assert loss().item() - before == pytest.approx((step * weight.grad).sum().item(), rel=0.05)
+
+
 def test_padding_changes_nothing(untrained):
     model, tokenizer = untrained("syngen")
     prefix = torch.tensor([[START, FIRST_WORD, FIRST_WORD + 1]])

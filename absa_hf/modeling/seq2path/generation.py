@@ -1,7 +1,6 @@
 """`generate` for Seq2Path: the tree search, or the stock beam search under the two processors."""
 
 from collections.abc import Sequence
-from itertools import islice
 from typing import Any
 
 import torch
@@ -11,9 +10,9 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from ...errors import AbsaError
 from ..base import AbsaModel, AbsaOutput, Batch
-from .grammar import Path, PathFormat, PathGrammar
+from .beams import BeamTrees
+from .grammar import PathGrammar
 from .processors import ConstrainedPathLogitsProcessor, DiscriminativePruningLogitsProcessor
-from .scoring import step_log_probs
 from .search import Floor, ScoredPath, tree_search
 from .stacks import Fork, TreeDecoder
 
@@ -48,6 +47,8 @@ class PathGeneration:
     def by_beams(self, beams: int, processors: Sequence[LogitsProcessor], options: dict[str, Any]) -> AbsaOutput:
         pruning = DiscriminativePruningLogitsProcessor(self.config, self.threshold)
         processors = LogitsProcessorList([self.constraint, *processors, pruning])
+        trees = BeamTrees(self.decoder, self.grammars)
+        options = options | {"beam_trees": trees, "use_cache": False}
         sequences, steps = self.model.stock_search(self.batch, self.encoding, processors, beams, self.longest, options)
         scores, rows, end = steps.sum(1), len(sequences) // len(self.grammars), self.config.eos_token_id
         found = {
@@ -57,7 +58,10 @@ class PathGeneration:
         }
         whole = [(i, path[:-2]) for i, path in found if self.grammars[i].is_whole(path)]
         self.model.dropped_paths += len(found) - len(whole)
-        return self._output(sequences, scores, self._rescore(list(dict.fromkeys(whole))))
+        paths: list[list[ScoredPath]] = [[] for _ in self.grammars]
+        for i, path in dict.fromkeys(whole):
+            paths[i].append(trees.scored(i, path))
+        return self._output(sequences, scores, list(map(self._ranked, self.grammars, paths)))
 
     def _search(
         self,
@@ -83,20 +87,6 @@ class PathGeneration:
         paths = tree_search(self.decoder, self.grammars, self.floor, adjust if processors else None)
         return list(map(self._ranked, self.grammars, paths))
 
-    def _rescore(self, paths: Sequence[tuple[int, Path]]) -> list[list[ScoredPath]]:
-        """The model's own probabilities for the beams' paths and their verdicts, from one pass over their trees."""
-        scored: list[list[ScoredPath]] = [[] for _ in self.grammars]
-        if paths:
-            steps = [(i, step) for i, path in paths for step in _steps(path, self.grammars[i].format)]
-            log_probs = iter(step_log_probs(self.decoder, self.grammars, steps).tolist())
-            for i, path in paths:
-                if path:
-                    *own, true, false = islice(log_probs, len(path) + 2)
-                    scored[i].append(ScoredPath(sum(own), path, torch.tensor(true - false).sigmoid().item()))
-                else:
-                    scored[i].append(ScoredPath(next(log_probs), (), 0.0))
-        return list(map(self._ranked, self.grammars, scored))
-
     def _ranked(self, grammar: PathGrammar, paths: Sequence[ScoredPath]) -> list[ScoredPath]:
         """The paths above the floor, the most probable as a true tuple first."""
         best = max((path.log_prob for path in paths), default=0.0)
@@ -109,9 +99,3 @@ class PathGeneration:
             for grammar, sentence in zip(self.grammars, paths, strict=True)
         ]
         return AbsaOutput(sequences, scores, candidates, self.threshold)
-
-
-def _steps(path: Path, path_format: PathFormat) -> list[Path]:
-    """Each prefix of a path, then the path with each verdict. The empty path has only its end token."""
-    prefixes = [path[:length] for length in range(1, len(path) + 1)]
-    return [*prefixes, *((*path, verdict) for verdict in path_format.verdicts)] if path else [path_format.empty]

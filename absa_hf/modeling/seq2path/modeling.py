@@ -20,6 +20,7 @@ from ...hardware import fast_dtype
 from ...labels import unpack_labels
 from ..base import AbsaModel, AbsaOutput, Batch, mean_loss
 from .adapter import BACKBONE_VARIANT, add_adapter, save_backbone, trained_weights
+from .beams import BeamTrees
 from .configuration import Seq2PathConfig
 from .generation import PathGeneration
 from .grammar import PathGrammar
@@ -142,6 +143,7 @@ class Seq2PathT5(AbsaModel, T5ForConditionalGeneration):
         encoder_outputs: Any = None,
         cache: Any = None,
         use_cache: bool | None = None,
+        beam_trees: BeamTrees | None = None,
         **kwargs: Any,
     ) -> Seq2SeqLMOutput:
         """With the collator's `labels`, the loss averaged over paths. Without them, T5's logits for one sequence."""
@@ -151,6 +153,8 @@ class Seq2PathT5(AbsaModel, T5ForConditionalGeneration):
             verdicts = unpack_labels(labels, self.config.categories)
             losses = path_losses(self._tree_decoder(batch), grammars, verdicts)
             return Seq2SeqLMOutput(loss=mean_loss(losses, loss_weights))
+        if beam_trees and decoder_input_ids is not None:
+            return Seq2SeqLMOutput(logits=beam_trees.logits(decoder_input_ids))
         if encoder_outputs is None and self.syntax is not None:
             encoder_outputs = self.encoder(input_ids, attention_mask, **kwargs)
             batch = Batch.of(input_ids, attention_mask, word_index, pos_ids, head_index)
@@ -183,9 +187,12 @@ class Seq2PathT5(AbsaModel, T5ForConditionalGeneration):
         depth = self.config.floor if floor is None else floor
         verdict = self.config.floor_verdict if floor_verdict is None else floor_verdict
         generation = PathGeneration(self._tree_decoder(batch), batch, threshold, Floor(depth, verdict))
-        if (beams := self.requested_beams(num_beams, options)) or self.config.flat_tokens:
-            return generation.by_beams(beams or _PAPER_BEAMS, logits_processor or [], options)
+        if beams := self.requested_beams(num_beams, options):
+            return generation.by_beams(beams, logits_processor or [], options)
         return generation.by_tree(logits_processor or [], options)
+
+    def requested_beams(self, num_beams: int | None, options: dict[str, Any]) -> int | None:
+        return super().requested_beams(num_beams, options) or (_PAPER_BEAMS if self.config.flat_tokens else None)
 
     def _tree_decoder(self, batch: Batch) -> TreeDecoder:
         sublayers = Sublayers(self)

@@ -1,4 +1,4 @@
-"""The probabilities of given paths, and from them the training loss."""
+"""The training loss, from the probabilities of given paths."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ Step = tuple[int, Path]
 """A sentence, and a path whose last piece is the step."""
 
 
-def step_log_probs(decoder: TreeDecoder, grammars: Sequence[PathGrammar], steps: Sequence[Step]) -> torch.Tensor:
+def _step_log_probs(decoder: TreeDecoder, grammars: Sequence[PathGrammar], steps: Sequence[Step]) -> torch.Tensor:
     """The log-probability of each step as the model normalises it, from one pass over the trees."""
     nodes = dict.fromkeys((sentence, path[:-1]) for sentence, path in steps)
     forks = [Fork(sentence, path, grammars[sentence].options(path)) for sentence, path in nodes]
@@ -41,6 +41,6 @@ def path_losses(decoder: TreeDecoder, grammars: Sequence[PathGrammar], labels: S
             weighted += [((sentence, whole[:length]), 1 / len(wholes)) for length in range(first, len(whole) + 1)]
     # A batch without a path still owes the optimizer a loss that depends on the weights.
     steps, weights = zip(*weighted or [((0, (grammars[0].options(())[0],)), 0.0)], strict=True)
-    log_probs = step_log_probs(decoder, grammars, steps)
+    log_probs = _step_log_probs(decoder, grammars, steps)
     sentences = torch.tensor([sentence for sentence, _ in steps], device=log_probs.device)
     return log_probs.new_zeros(len(labels)).index_add(0, sentences, -log_probs * log_probs.new_tensor(weights))

@@ -204,8 +204,8 @@ class SynGenBartForPointerGeneration(AbsaModel, BartPreTrainedModel, GenerationM
         )
 
     def _dropping(self) -> AbstractContextManager[Any]:
-        # Gradient checkpointing runs each layer again outside this context, where it would drop other values.
-        is_faster = self.training and self.device.type == "cpu" and not self.is_gradient_checkpointing
+        # Activation checkpointing runs each layer again outside this context, where it would drop other values.
+        is_faster = self.training and self.device.type == "cpu" and not self.is_activation_checkpointing
         return FastDropout() if is_faster else nullcontext()
 
     def _pointer_labels(self, labels: torch.Tensor) -> torch.Tensor:
