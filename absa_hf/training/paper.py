@@ -27,10 +27,10 @@ class PaperTrainer(AbsaTrainer):
     """
 
     data_collator: DataCollatorForAbsa
+    _selection_metric = "loss"
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, mining_points=(), **kwargs)
-        self.args.metric_for_best_model, self.args.greater_is_better = "loss", False
         self.args.prediction_loss_only = True
         rows = self.eval_dataset or []
         self.held_out = [one for row in rows for one in make_examples(row, self.processing_class, LabelReport())]

@@ -51,6 +51,7 @@ class AbsaTrainer(Trainer):
     """
 
     control: TrainerControl
+    _selection_metric = "f1"
 
     def __init__(
         self,
@@ -76,7 +77,9 @@ class AbsaTrainer(Trainer):
         self.label_report = LabelReport()
         rows = [] if train_dataset is None else train_dataset
         self.examples = [example for row in rows for example in make_examples(row, tokenizer, self.label_report)]
-        args = _selecting_on_f1(args or TrainingArguments(), has_validation=eval_dataset is not None)
+        args = _selecting_on(
+            self._selection_metric, args or TrainingArguments(), has_validation=eval_dataset is not None
+        )
         super().__init__(model, args, collator, self.examples, eval_dataset, tokenizer, **kwargs)
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
@@ -197,7 +200,7 @@ def last_whole_checkpoint(folder: Path) -> str | None:
     return steps[max(steps)] if steps else None
 
 
-def _selecting_on_f1(args: TrainingArguments, has_validation: bool) -> TrainingArguments:
+def _selecting_on(metric: str, args: TrainingArguments, has_validation: bool) -> TrainingArguments:
     args = copy.copy(args)
     args.remove_unused_columns, args.use_cache = False, True
     if has_validation:
@@ -206,5 +209,5 @@ def _selecting_on_f1(args: TrainingArguments, has_validation: bool) -> TrainingA
             args.eval_strategy = IntervalStrategy.STEPS if is_paced else IntervalStrategy.EPOCH
             args.eval_steps = args.save_steps
         args.save_strategy, args.save_steps = SaveStrategy(args.eval_strategy.value), args.eval_steps or args.save_steps
-        args.load_best_model_at_end, args.metric_for_best_model, args.greater_is_better = True, "f1", True
+        args.load_best_model_at_end, args.metric_for_best_model, args.greater_is_better = True, metric, metric != "loss"
     return args

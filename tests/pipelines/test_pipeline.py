@@ -122,3 +122,16 @@ def test_a_key_dataset(absa):
 def test_a_dtype_given_to_the_model_holds(checkpoint):
     absa = pipeline("absa", model=checkpoint, model_kwargs={"dtype": torch.float32})
     assert absa.compute_dtype == torch.float32
+
+
+def test_a_batch_takes_fewer_sentences_as_the_beams_grow(absa, monkeypatch):
+    generate, sizes = absa.model.generate, {}
+
+    def recording(input_ids, num_beams, **inputs):
+        sizes.setdefault(num_beams, len(input_ids))
+        return generate(input_ids, **inputs)
+
+    monkeypatch.setattr(absa.model, "generate", recording)
+    for beams in (6, 12):
+        absa([f"Soup number {n} was cold." for n in range(100)], num_beams=beams)
+    assert sizes[6] == pytest.approx(2 * sizes[12], abs=1)

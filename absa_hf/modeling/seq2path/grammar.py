@@ -6,6 +6,7 @@ The one exception is the empty path, a lone `</s>`. The paper's flat set of toke
 """
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import accumulate, chain, product
 
 import torch
@@ -149,6 +150,10 @@ class FlatGrammar(PathGrammar):
         return _LONGEST_FLAT_PATH
 
     def options(self, path: Path) -> list[int]:
+        return self._tokens
+
+    @cached_property
+    def _tokens(self) -> list[int]:
         return list(dict.fromkeys([*self.pieces, *self.format.pieces]))
 
 
