@@ -18,7 +18,7 @@ class BeamTrees:
         self.answers: dict[Node, dict[int, float]] = {}
 
     def logits(self, sequences: torch.Tensor) -> torch.Tensor:
-        """(rows, 1, vocabulary), for the piece after each row. They are even in a row that the search has given up."""
+        """(rows, 1, vocabulary), for the piece after each row. All equal in a row that the search has given up."""
         beams = len(sequences) // len(self.grammars)
         nodes = [(row // beams, tuple(path)) for row, (_, *path) in enumerate(sequences.tolist())]
         forks = [Fork(i, path, self._options(i, path)) for i, path in dict.fromkeys(nodes)]
