@@ -26,7 +26,7 @@ def test_the_loss_is_t5s_own_under_the_papers_mask(untrained):
     torch.testing.assert_close(model(**batch).loss, sum(losses) / len(losses))
 
 
-def test_the_processor_allows_the_same_pieces_at_every_step(untrained):
+def test_the_processor_allows_the_same_pieces_until_the_end(untrained):
     model, tokenizer = untrained(**FLAT)
     inputs = tokenizer(["good soup"], return_tensors="pt")
     processor = ConstrainedPathLogitsProcessor(model.config, inputs["input_ids"], inputs["word_index"])
@@ -37,6 +37,8 @@ def test_the_processor_allows_the_same_pieces_at_every_step(untrained):
         (processed,) = processor(torch.tensor([prefix]), scores)
         assert processed.isfinite().nonzero()[:, 0].tolist() == allowed
         torch.testing.assert_close(processed[allowed], scores.log_softmax(-1)[0, allowed])
+    (ended,) = processor(torch.tensor([[0, allowed[2], tokenizer.eos_token_id]]), scores)
+    assert ended.isfinite().nonzero()[:, 0].tolist() == [tokenizer.eos_token_id]
 
 
 def test_a_path_that_matches_no_span_is_dropped_and_counted(untrained):

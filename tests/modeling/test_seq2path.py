@@ -84,6 +84,14 @@ def test_dropout_drops_at_its_rate_and_keeps_the_mean():
     assert dropped.mean() == pytest.approx(1, abs=0.015)
 
 
+@pytest.mark.parametrize(("rate", "is_training"), [(0.3, True), (0.0, True), (0.3, False)])
+def test_the_loss_is_random_only_in_training_with_dropout(untrained, rate, is_training):
+    model, tokenizer = untrained(dropout_rate=rate)
+    batch = DataCollatorForAbsa(tokenizer)(lessons())
+    first, second = (model.train(is_training)(**batch).loss.item() for _ in range(2))
+    assert (first != second) == (is_training and rate > 0)
+
+
 @pytest.fixture(scope="module", params=TASKS)
 def of_each_task(untrained, request):
     return untrained(task=request.param)
@@ -258,10 +266,14 @@ def test_the_beams_are_those_of_the_stock_t5(taught, beams, flat):
         DiscriminativePruningLogitsProcessor(config),
     ]
     options = {"num_beams": beams, "max_new_tokens": 32}
+    stock_options = options | {"return_dict_in_generate": True, "output_scores": True, "logits_processor": processors}
     ranking = {"num_return_sequences": beams, "length_penalty": 0.0} if beams > 1 else {}
     source = {name: inputs[name] for name in ("input_ids", "attention_mask")}
-    stock = GenerationMixin.generate(model, **source, **options, **ranking, logits_processor=processors)
-    assert model.generate(**inputs, **options).sequences.tolist() == stock.tolist()
+    ours = model.generate(**inputs, **options)
+    stock = GenerationMixin.generate(model, **source, **stock_options, **ranking)
+    assert ours.sequences.tolist() == stock.sequences.tolist()
+    if beams > 1:
+        torch.testing.assert_close(ours.sequences_scores, stock.sequences_scores, atol=1e-3, rtol=0)
 
 
 def test_an_adapter_learns_and_is_saved_apart_from_its_backbone(backbones, teach, tmp_path):

@@ -46,8 +46,5 @@ class BeamTrees:
         return ScoredPath(log_prob, path, torch.tensor(true - false).sigmoid().item())
 
     def _options(self, sentence: int, path: Path) -> list[int]:
-        if path and (
-            path[-1] == self.config.eos_token_id or path[-1] not in self.answers.get((sentence, path[:-1]), ())
-        ):
-            return []
-        return self.grammars[sentence].options(path)
+        is_in_tree = not path or path[-1] in self.answers.get((sentence, path[:-1]), ())
+        return self.grammars[sentence].options(path) if is_in_tree else []

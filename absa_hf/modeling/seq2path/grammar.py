@@ -150,7 +150,7 @@ class FlatGrammar(PathGrammar):
         return _LONGEST_FLAT_PATH
 
     def options(self, path: Path) -> list[int]:
-        return self._tokens
+        return [] if self.format.end in path else self._tokens
 
     @cached_property
     def _tokens(self) -> list[int]:
