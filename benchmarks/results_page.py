@@ -73,11 +73,16 @@ def verdict(value: Figure, target: float) -> str:
     return f"**The mean misses its target of {target:.2f}** by {target - value:.2f}."
 
 
+def minutes(cell: Cell) -> str:
+    mark = "†" if (figure(cell, "hardware") or "").endswith("float32") else ""
+    return shown(figure(cell, "train_minutes"), form=".0f") + mark
+
+
 def run_row(label: str, cell: Cell, *paper: float) -> list[str]:
     """With three figures from the paper, the row has SynGen's Pair and AESC too."""
     projections = [figure(cell, "projections", task, "f1") for task in PROJECTIONS] if len(paper) == 3 else []
     scores = map(shown, [figure(cell), *projections], paper or [None])
-    return [label, shown(figure(cell, "validation", "f1")), *scores, shown(figure(cell, "train_minutes"), form=".0f")]
+    return [label, shown(figure(cell, "validation", "f1")), *scores, minutes(cell)]
 
 
 def default_mean(model: str, benchmarks: Iterable[str], *keys: str) -> Figure:
@@ -182,7 +187,7 @@ def results_page() -> str:
     progress = f"\n**{missing} of the {len(CELLS)} runs have not been made yet.** A dash marks their cells.\n"
     return Template((HERE / "results_template.md").read_text("utf-8")).substitute(
         seed=SEED,
-        hardware=" or ".join(sorted({figure(cell, "hardware") for cell in CELLS} - {None})),
+        hardware="; ".join(sorted({figure(cell, "hardware") for cell in CELLS} - {None})),
         progress=progress if missing else "",
         aste=seq2path_table(SIX_BEAMS, ASTE_TARGET),
         beams=beams_table(),

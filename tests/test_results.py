@@ -46,6 +46,15 @@ def test_a_mean_needs_all_its_cells_and_a_miss_is_called_one():
     assert "misses" in results_page.verdict(67.99, 68) and "meets" in results_page.verdict(68, 68)
 
 
+def test_the_minutes_of_a_float32_run_are_marked(tmp_path, monkeypatch):
+    monkeypatch.setattr(results_page, "RESULTS", tmp_path)
+    runs = [Cell("syngen", "15res", name) for name in ("bfloat16", "float32", "not-run")]
+    for cell in runs[:2]:
+        result = {"train_minutes": 12.3, "hardware": f"AMD EPYC, 2 threads, {cell.variant}"}
+        (tmp_path / f"{cell.name}.json").write_text(json.dumps(result))
+    assert list(map(results_page.minutes, runs)) == ["12", "12†", "–"]
+
+
 def test_syntax_helps_only_by_more_than_the_seeds_differ():
     assert "Syntax helps" in results_page.syntax_verdict([64, 64.5, 65], [62, 62.5, 63])
     assert "Syntax does not help" in results_page.syntax_verdict([64, 64.5, 65], [61, 62.5, 64])
