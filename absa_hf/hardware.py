@@ -19,8 +19,12 @@ def fast_dtype(device: torch.device | None = None) -> torch.dtype:
 
 
 def has_fast_int8(device: torch.device) -> bool:
-    """Without VNNI, a CPU's int8 products overflow their 16-bit sums."""
-    return _has_avx512(device, "avx512_vnni")
+    return device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
+def int8_weight_levels(device: torch.device) -> int:
+    """Without VNNI, a CPU adds pairs of int8 products in 16 bits, which only weights of 7 bits never overflow."""
+    return 127 if _has_avx512(device, "avx512_vnni") else 63
 
 
 def computing_in(dtype: torch.dtype, device: torch.device) -> torch.autocast:

@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from ..hardware import fast_dtype, has_fast_int8
+from ..hardware import fast_dtype, has_fast_int8, int8_weight_levels
 
 Layer = Any
 """A part of a stock model. Its attributes are made at run time, out of a type checker's sight."""
@@ -52,10 +52,18 @@ class FrozenProjector(Projector):
 
     def __call__(self, rows: torch.Tensor, *layers: Layer, has_outliers: bool = False) -> Sequence[torch.Tensor]:
         if layers not in self._products:
-            weight = _merged_weight(layers)
-            in_int8 = self.int8 and not has_outliers and weight.shape[1] >= _NARROWEST_INT8
-            self._products[layers] = (_int8_product if in_int8 else _float_product)(weight, self.dtype)
+            self._products[layers] = self._product(_merged_weight(layers), has_outliers)
         return self._products[layers](rows).chunk(len(layers), -1)
+
+    def _product(self, weight: torch.Tensor, has_outliers: bool) -> Product:
+        dtype = self.dtype
+        if self.int8 and not has_outliers and weight.shape[1] >= _NARROWEST_INT8:
+            return _int8_product(weight, dtype)
+        weight = weight.to(dtype)
+        if self.int8 or (weight.is_cpu and dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported()):
+            packed = torch.ops.mkldnn._reorder_linear_weight(weight)  # oneDNN would otherwise do this for each product.
+            return lambda rows: torch.ops.mkldnn._linear_pointwise(rows.to(dtype), packed, None, "none", [], "")
+        return lambda rows: functional.linear(rows.to(dtype), weight)
 
 
 # Kept beside the models, not in them, so that copying or saving a model never meets a packed weight.
@@ -112,19 +120,11 @@ def _merged_weight(layers: Sequence[Layer]) -> torch.Tensor:
     return merged.flatten(0, 1)
 
 
-def _float_product(weight: torch.Tensor, dtype: torch.dtype) -> Product:
-    weight = weight.to(dtype)
-    if weight.is_cpu and dtype == torch.bfloat16 and torch.ops.mkldnn._is_mkldnn_bf16_supported():
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight)  # oneDNN would otherwise do this for each product.
-        return lambda rows: torch.ops.mkldnn._linear_pointwise(rows.to(dtype), packed, None, "none", [], "")
-    return lambda rows: functional.linear(rows.to(dtype), weight)
-
-
 def _int8_product(weight: torch.Tensor, dtype: torch.dtype) -> Product:
     """Each row of the weight and of the input has a scale of its own. With one for all rows, Flan-T5 falls apart."""
-    peaks = _peaks(weight)
-    packed = torch.ops.onednn.qlinear_prepack(weight.mul_(127 / peaks).round_().to(torch.int8), None)
-    scales, zeros = peaks[:, 0] / 127, torch.zeros(len(weight), dtype=torch.long)
+    peaks, levels = _peaks(weight), int8_weight_levels(weight.device)
+    packed = torch.ops.onednn.qlinear_prepack(weight.mul_(levels / peaks).round_().to(torch.int8), None)
+    scales, zeros = peaks[:, 0] / levels, torch.zeros(len(weight), dtype=torch.long)
     linear = torch.ops.onednn.qlinear_pointwise.default
     # The fast kernels take unsigned input, so zero is 128. The half makes the cast round to nearest.
     middle = torch.tensor(128.5)

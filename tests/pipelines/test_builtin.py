@@ -1,3 +1,4 @@
+import platform
 from pathlib import Path
 
 import pytest
@@ -37,17 +38,20 @@ def test_the_default_number_format_stays_close_to_float32(builtin):
     assert_same(exact(reviews), [exact(review) for review in reviews])
 
 
-def test_a_cpu_without_avx512_computes_in_float32():
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="imitates an older x86 CPU")
+def test_a_cpu_without_avx512_computes_in_int8_and_float32_without_overflow():
     code = """
-import absa_hf, transformers
+import absa_hf, torch, transformers
 from absa_hf.modeling.projections import projector_for
-import torch
 absa = transformers.pipeline("absa", device="cpu")
 with torch.no_grad():
-    print(absa("Great soup.")[0]["aspect"], absa.compute_dtype, projector_for(absa.model).int8)
+    project, layer = projector_for(absa.model), torch.nn.Linear(256, 16, bias=False)
+    layer.weight.fill_(1)
+    (sums,) = project(torch.ones(8, 256), layer)
+print(absa("Great soup.")[0]["aspect"], absa.compute_dtype, project.int8, (sums - 256).abs().max().item() < 2)
 """
     env = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
-    assert python(code, env=env) == "soup torch.float32 False\n"
+    assert python(code, env=env) == "soup torch.float32 True True\n"
 
 
 def test_the_hard_inputs_keep_their_offsets(builtin):
