@@ -31,7 +31,7 @@ def delimited_records(path: Path) -> RecordStream:
     filled = list(islice((cells for _, cells in rows() if extent(cells)), HEAD_ROWS))
     if filled and _is_one_column(filled):
         # Under a single heading, a separator can only be part of the review.
-        return grid_records(((number, [separator.join(cells)]) for number, cells in rows() if cells), path)
+        return grid_records(((number, cells and [separator.join(cells)]) for number, cells in rows()), path)
     if filled and len(filled[0]) > 1 and all(cell.startswith(" ") for cell in filled[0][1:]):
         dialect |= {"skipinitialspace": True, "strict": False}
     return grid_records(rows(), path)
@@ -82,5 +82,8 @@ def _is_one_column(rows: list[list[str]]) -> bool:
     """Whether the first row is the only heading, and not a title above the header."""
     first, *below = rows
     usual, is_regular = median_high(map(len, rows)), len(set(map(len, below))) == 1
+    # In prose, a space would follow some of the separators.
+    if is_regular and len(below) > 1 < usual and not any(cell[:1].isspace() for cells in below for cell in cells):
+        return False
     headers = (cells for cells in below[:9] if len(cells) >= usual > 1 and names_reviews(cells, exactly=not is_regular))
     return len(first) == 1 and not any(headers) and (usual == 1 or names_reviews(first, exactly=is_regular))

@@ -22,11 +22,10 @@ def grid_records(rows: GridRows, delimited: Path | None) -> RecordStream:
     `delimited` is the file of rows that were cut at a separator. There, a row wider than the header is a mistake.
     """
     rows = dropwhile(lambda row: not extent(row[1]), rows)
-    if not (head := dict(islice(rows, HEAD_ROWS))):
+    if not (head := list(islice(rows, HEAD_ROWS))):
         return
-    header, missing = _header(head), "" if delimited else None
-    headings = head[header]
-    below = [(number, cells) for number, cells in head.items() if number > header]
+    (_, headings), *below = head[_header([cells for _, cells in head]) :]
+    missing = "" if delimited else None
     columns: dict[int, str] = {}
     _add_columns(columns, headings, [headings, *(cells for _, cells in below)])
     for number, cells in chain(below, rows):
@@ -47,9 +46,9 @@ def extent(cells: list[Any]) -> int:
     return max((i for i, cell in enumerate(cells, 1) if cell is not None and str(cell).strip()), default=0)
 
 
-def _header(head: dict[int, list[Any]]) -> int:
-    """The first row as wide as most, unless one near the top stands out by naming the reviews."""
-    extents = {number: width for number, cells in head.items() if (width := extent(cells))}
+def _header(head: list[list[Any]]) -> int:
+    """The index of the first row as wide as most, unless one near the top stands out by naming the reviews."""
+    extents = {number: width for number, cells in enumerate(head) if (width := extent(cells))}
     counts = Counter(extents.values())
     usual = max(counts, key=lambda width: (counts[width], width))
     filled = {number: sum(extent([cell]) for cell in head[number]) for number in list(extents)[:10]}

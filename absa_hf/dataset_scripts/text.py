@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +13,8 @@ from ..errors import AbsaError
 
 # Enough text at a time that Windows-1252 does not pass for UTF-8 by chance.
 _BLOCK_BYTES = 2**20
+# UTF-8's accented letters, curly quotes and emoji, which Windows-1252 would turn into the likes of â€™.
+_SIGNS_OF_UTF8 = re.compile(rb"\xc3[\xa0-\xbf]|\xe2\x80[\x80-\xbf]|\xf0\x9f[\x80-\xbf]{2}")
 
 
 def file_lines(path: Path) -> Iterator[str]:
@@ -38,6 +41,11 @@ def decode(data: bytes, name: str) -> str:
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
     if decoded.contains_replacement_characters or not (decoded.original_encoding or "").startswith(("utf", "cp1252")):
         raise _not_text(name)
+    if decoded.original_encoding == "cp1252" and _SIGNS_OF_UTF8.search(data):
+        before, _, after = data.decode(errors="replace").partition("\ufffd")
+        raise AbsaError(
+            f"{name} is UTF-8, except for a character between {before[-30:]!r} and {after[:30]!r}. Mend it."
+        )
     return decoded.unicode_markup or ""
 
 

@@ -58,8 +58,9 @@ def test_xlsx_parquet_and_json(tmp_path):
 
 
 @pytest.mark.parametrize("gap", ["\n", "\n\n"])
-def test_a_row_that_says_feedback_is_not_the_header(tmp_path, gap):
-    rows = ["type,message", "complaint,The soup was cold", "feedback,Great pizza here", "complaint,A rude waiter"]
+@pytest.mark.parametrize("first", ["The soup was cold", '"Cold soup.\nRude staff."'])
+def test_a_row_that_says_feedback_is_not_the_header(tmp_path, gap, first):
+    rows = ["type,message", f"complaint,{first}", "feedback,Great pizza here", "complaint,A rude waiter"]
     table = read(tmp_path, "a.csv", gap.join(rows))
     assert (table.review_column(), len(table.records)) == ("message", 3)
 
@@ -113,6 +114,7 @@ def test_excels_unicode_text_is_a_table(tmp_path):
         ("Product,Stars,Review Text,\nEcho,five,{},seen\nDot,one,{},seen", "Review Text"),
         ("Reviews\n\nid,Review Text,stars\n1,{},5\n2,{},1", "Review Text"),
         ("Reviews\n\nid,text,reply\n1,{}\n2,{}", "text"),
+        ("Reviews\nid,message\n1,{}\n2,{}", "message"),
         ("Message,Feedback\n{},Positive\n{},Negative", "Message"),
         ("review_description,reply_text\n{},Thanks\n{},Sorry", "review_description"),
     ],
@@ -160,6 +162,8 @@ def test_repeated_and_missing_headings_lose_no_column(tmp_path):
         ("a.jsonl", '{"text": "a"}\n5', "row 2: expected one object"),
         ("a.xlsx", "id,text", "not an xlsx workbook"),
         ("a.parquet", "id,text", "not a Parquet file"),
+        ("a.csv", "text\nIt wasn’t fresh\n".encode() + "Café ok".encode("cp1252"), "fresh..Caf' and ' ok'"),
+        ("a.txt", "Crème brûlée\nIt wasn’t".encode()[:-2], "UTF-8, except for a character"),
         ("a.pdf", "", "the formats are"),
         ("a.csv", b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x81\x8d\xd8", "not text"),
     ],
@@ -179,6 +183,11 @@ def test_each_hard_input_is_decoded_as_it_was_written(encoding):
     for text in (case["text"] for case in HARD_INPUTS if "\0" not in case["text"]):
         if encoding != "cp1252" or text.encode(encoding, "ignore").decode(encoding) == text:
             assert decode(text.encode(encoding), "file") == text
+
+
+@pytest.mark.parametrize("text", ["The CAFÉ’S soup", "“Nice café…”", "“IRMÔ, “IRMÃ”"])
+def test_windows_1252_that_partly_passes_for_utf_8(text):
+    assert decode(f"Café: {text}".encode("cp1252"), "file") == f"Café: {text}"
 
 
 @settings(max_examples=150)
