@@ -36,7 +36,7 @@ class ReviewFile:
 
 def review_in(record: Record, column: str, place: str) -> str:
     cell = record.get(column)
-    if isinstance(cell, list | dict):
+    if isinstance(cell, list | dict | bytes):
         raise AbsaError(f"{place}: the review is {json.dumps(cell, default=str)[:60]}, which is not text.")
     # A spreadsheet stores the review `10` as a number. It is a review without an opinion, not a mistake.
     return checked_review(cell, f"{place}: the review") if isinstance(cell, str) else ""

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from absa_hf import AbsaError
 from absa_hf.dataset_scripts.table import Record
-from absa_hf.schema import TupleDict
+from absa_hf.schema import TupleDict, offset_fields
 from absa_hf.tasks import Task
 
 XLSX_CELL_CHARACTERS = 32_767
@@ -91,8 +91,7 @@ WRITERS: dict[str, Callable[[Results, BinaryIO], None]] = {
 
 def _sheet_rows(results: Results) -> Iterator[list[Any]]:
     """The header, then the input's cells beside each tuple's. A review without a tuple has one row."""
-    offsets = [f"{term}_{bound}" for term in results.task.terms for bound in ("start", "end")]
-    fields = [*results.task.elements, "score", *offsets]
+    fields = [*results.task.elements, "score", *offset_fields(results.task.terms)]
     yield [*results.columns, *_unique(fields, results.columns, "absa_").values()]
     for record, tuples in results.rows:
         cells = [_flat(record.get(column)) for column in results.columns]

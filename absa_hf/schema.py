@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -20,6 +20,10 @@ TupleDict = dict[str, Any]
 
 Row = Mapping[str, Any]
 """A labelled review: `{"text": ..., "tuples": [...]}`."""
+
+
+def offset_fields(terms: Iterable[str] = TERMS) -> list[str]:
+    return [f"{term}_{bound}" for term in terms for bound in ("start", "end")]
 
 
 class Span(NamedTuple):

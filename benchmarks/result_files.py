@@ -10,7 +10,7 @@ from cells import RESULTS, result_name
 import absa_hf
 from absa_hf.dataset_scripts.splits import training_splits
 from absa_hf.hardware import fast_dtype
-from absa_hf.schema import TERMS, TupleDict
+from absa_hf.schema import TERMS, TupleDict, offset_fields
 from absa_hf.writing import whole_or_nothing
 
 Found = list[list[TupleDict]]
@@ -54,8 +54,7 @@ def score_again(predictions: Found, benchmark: str, task: str | None = None) -> 
 def score_by_text(predictions: Found, benchmark: str) -> dict[str, float]:
     """The same with terms compared as strings, so that it does not matter which occurrence of a term is meant."""
     test = absa_hf.load_benchmark(benchmark)["test"]
-    offsets = [f"{term}_{bound}" for term in TERMS for bound in ("start", "end")]
-    return absa_hf.score_tuples(with_terms(predictions, test["text"]), _without(offsets, test["tuples"]))
+    return absa_hf.score_tuples(with_terms(predictions, test["text"]), _without(offset_fields(), test["tuples"]))
 
 
 def write_result(result: dict[str, Any]) -> None:

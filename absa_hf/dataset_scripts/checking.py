@@ -26,8 +26,8 @@ _QUOTES = ("'‘’", '"“”')
 
 
 def field_name(name: str) -> str:
-    """`Aspect Term` and `aspect_term` are both `aspect`."""
-    spelled = "_".join(name_words(name))
+    """`Aspect Term`, `aspect_term` and `absa_aspect` are all `aspect`."""
+    spelled = "_".join(word for word in name_words(name) if word != "absa")
     return _SYNONYMS.get(spelled, spelled)
 
 

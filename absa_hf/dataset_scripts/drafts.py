@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import AbsaError
-from ..schema import ELEMENTS, TERMS, Row, TupleDict
+from ..schema import ELEMENTS, Row, TupleDict, offset_fields
 from .annotations import label_studio_row, semeval_row, semeval_sentences
 from .checking import field_name, is_blank
 from .files import read_table
@@ -18,7 +18,7 @@ from .problems import Problems
 from .table import Table
 from .text import file_lines, numbered
 
-_FIELDS = {*ELEMENTS, *(f"{term}_{bound}" for term in TERMS for bound in ("start", "end"))}
+_FIELDS = {*ELEMENTS, *offset_fields()}
 
 
 @dataclass
@@ -100,8 +100,8 @@ def _flat_row(text_column: str, record: dict[str, Any]) -> Row:
 
 
 def _fields(record: Mapping[str, Any]) -> TupleDict:
-    # A column with an element's own name, such as `sentiment`, comes last and so wins over a synonym.
-    names = sorted(record, key=lambda name: name.casefold() in _FIELDS)
+    # The last one wins: `sentiment` over a synonym, and the `absa_sentiment` of `absa predict` over both.
+    names = sorted(record, key=lambda name: (name.count("absa_"), name.casefold() in _FIELDS))
     return {field_name(name): record[name] for name in names if field_name(name) in _FIELDS}
 
 

@@ -15,7 +15,7 @@ from openpyxl.utils.escape import unescape
 
 from absa_cli import writers
 from absa_cli.main import main
-from absa_hf import AbsaPipeline
+from absa_hf import AbsaPipeline, load_data
 from tests.support import ABSA, lessons, run, texts, unscored, write_jsonl
 
 ROWS = lessons()
@@ -95,6 +95,19 @@ def test_a_csv_has_a_row_for_each_tuple(absa_command, taught, tmp_path):
         ["007", "-5", "waiter", "26"],
         ["NA", "", "", ""],
     ]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_a_sheet_of_predictions_loads_as_labels(absa_command, taught, tmp_path, name):
+    write_jsonl(tmp_path / "in.jsonl", [{"text": row["text"], "sentiment": "neutral"} for row in ROWS])
+    assert absa_command("predict", "in.jsonl", "--model", taught(), "--output", name)[0] == 0
+    assert load_data(name)["train"].to_list() == load_data(ROWS)["train"].to_list()
+
+
+def test_a_column_of_bytes_is_refused(absa_command, taught):
+    pandas.DataFrame({"text": [b"The soup was cold."]}).to_parquet("in.parquet")
+    status, _, error = absa_command("predict", "in.parquet", "--model", taught())
+    assert status == 1 and "row 1" in error and "not text" in error
 
 
 def test_text_is_never_a_formula(absa_command, taught, tmp_path):
