@@ -22,6 +22,8 @@ _OTHER_DATE = re.compile(
     rf"|(?:\w+, )?(?:\d\d?\w{{0,2}}[ -]{_MONTH}|{_MONTH} \d\d?\w{{0,2}}),?[ -]\d\d",
     re.IGNORECASE,
 )
+# Unlike a date with dots, a version is not padded: 2.14.10, against 02.10.14.
+_VERSION = re.compile(r"(?!\d\d+\.\d\d\.\d\d)\d+\.\d+\.\d\d?\b")
 _EPOCH = re.compile(r"1\d{9}(?:\d{3})?")
 _SPREADSHEET_DAY = re.compile(r"[345]\d{4}(?:\.\d+)?")
 # A column is one of dates or of numbers in spite of a few cells such as N/A.
@@ -54,6 +56,9 @@ def _label(cell: Any) -> str:
 
 def _months(values: Collection[str], column: str) -> dict[str, str]:
     """The month of each value that is a date."""
+    is_named_so = re.search("date|time", column, re.IGNORECASE)
+    if not is_named_so and ("version" in column.casefold() or any(map(_VERSION.match, values))):
+        return {}
     numeric = {value: match for value in values if (match := _NUMERIC_DATE.match(value))}
     day_first, month_first = (any(int(match[part]) > 12 for match in numeric.values()) for part in (1, 3))
     unclear = [value for value, match in numeric.items() if int(match[1]) != int(match[3])]
@@ -61,7 +66,7 @@ def _months(values: Collection[str], column: str) -> dict[str, str]:
         raise AbsaError(
             f"In the column {column!r}, {unclear[0]} could have the day or the month first. Write dates as 2024-01-31."
         )
-    dates, is_named_so = {}, re.search("date|time", column, re.IGNORECASE)
+    dates = {}
     for value in values:
         if is_named_so and _EPOCH.fullmatch(value):
             dates[value] = datetime.fromtimestamp(int(value[:10]), UTC)

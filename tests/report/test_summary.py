@@ -14,9 +14,9 @@ def said(aspect, opinion="good", sentiment="positive"):
     return {"aspect": aspect, "opinion": opinion, "sentiment": sentiment}
 
 
-def groups(values):
-    table = absa_hf.summarize([{"x": value, "tuples": [said("lid")]} for value in values], by="X")
-    return list(zip(table["x"], table["mentions"], strict=True))
+def groups(values, column="x"):
+    table = absa_hf.summarize([{column: value, "tuples": [said("lid")]} for value in values], by=column.upper())
+    return list(zip(table[column], table["mentions"], strict=True))
 
 
 def test_counts_and_opinion_words():
@@ -81,7 +81,10 @@ def test_every_source_gives_the_same_table(tmp_path):
         (["Feb 2024", "2024-02", "Jan 2024", "N/A"], [("2024-01", 1), ("2024-02", 2), ("(others)", 1)]),
         (["N/A", "5", "5", "1"], [("1", 1), ("5", 2), ("N/A", 1)]),
         (["half \ud83d"], [("half \ufffd", 1)]),
-        (["1.2.3", "1.2.10"], [("1.2.3", 1), ("1.2.10", 1)]),
+        (["1.2.10", "1.2.11"], [("1.2.10", 1), ("1.2.11", 1)]),
+        (["2.14.10", "2.15.11"], [("2.14.10", 1), ("2.15.11", 1)]),
+        (["2024.1.5"], [("2024.1.5", 1)]),
+        (["31.01.24", "1.2.2024", "2024.03.01"], [("2024-01", 1), ("2024-02", 1), ("2024-03", 1)]),
     ],
 )
 def test_groups(values, expected):
@@ -92,6 +95,11 @@ def test_numbers_are_dates_only_in_a_column_named_so():
     values = [1706702400, 1706702400000, 45322]
     table = absa_hf.summarize([{"date": value, "tuples": [said("lid")]} for value in values], by="date")
     assert table[["date", "mentions"]].values.tolist() == [["2024-01", 3]] and len(groups(values)) == 3
+
+
+def test_the_columns_name_tells_a_version_from_a_date():
+    assert groups(["13.10.11"], "app version") == [("13.10.11", 1)]
+    assert groups(["13.1.24"], "date") == [("2024-01", 1)]
 
 
 def test_many_groups_lose_no_mention():
