@@ -18,6 +18,11 @@ def fast_dtype(device: torch.device | None = None) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def loading_dtype() -> torch.dtype:
+    """For frozen weights, which load on the CPU and may or may not move to an accelerator."""
+    return torch.promote_types(fast_dtype(), fast_dtype(torch.device("cpu")))
+
+
 def has_fast_int8(device: torch.device) -> bool:
     return device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 

@@ -32,6 +32,8 @@ from absa_hf.hardware import computing_in, fast_dtype
 from absa_hf.labels import unpack_labels
 from absa_hf.modeling.seq2path.grammar import PathGrammar
 
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # The peers run on the CPU.
+
 ROOT = Path(__file__).parent.parent
 ABSA = Path(sys.executable).with_name("absa")
 FIGURES = ROOT / "benchmarks/speed.json"

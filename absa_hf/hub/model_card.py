@@ -34,6 +34,7 @@ def _card(config: Any, model_id: str) -> str:
         "Task": f"`{config.task}`: {', '.join(get_task(config.task).elements)}",
         "Backbone": config.backbone and f"[{config.backbone}](https://huggingface.co/{config.backbone})",
         "Data": run.get("data"),
+        "Data of the checkpoint that it started from": "; ".join(run.get("earlier_data", [])) or None,
         "Training sentences": run.get("sentences"),
         "Epochs": run.get("epochs"),
         "Seed": run.get("seed"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn, Self
 
 import torch
 from torch import nn
@@ -73,6 +73,7 @@ class AbsaModel(InstalledCode, PreTrainedModel):
     accepts_loss_kwargs = False
     has_fixed_dtype = False
     """Whether the user named a `dtype`. If not, inference takes the machine's fastest format."""
+    _has_begun_training = False
 
     @classmethod
     def from_backbone(cls, backbone: str, tokenizer: AbsaTokenizer, **settings: Any) -> Self:
@@ -97,6 +98,16 @@ class AbsaModel(InstalledCode, PreTrainedModel):
         model = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs | {"use_safetensors": True})
         model.has_fixed_dtype = kwargs.get("dtype") not in (None, "auto")
         return model
+
+    def train(self, mode: bool = True) -> Self:
+        # Any training loop calls this, after which the card of the loaded checkpoint would no longer be true.
+        if mode and not self._has_begun_training:
+            self._has_begun_training = True
+            self.config.begin_training_run()
+        return super().train(mode)
+
+    def _replicate_for_data_parallel(self) -> NoReturn:
+        raise AbsaError("DataParallel is not supported. Start with torchrun, or set CUDA_VISIBLE_DEVICES to one GPU.")
 
     def save_pretrained(self, save_directory: str | Path, is_main_process: bool = True, **kwargs: Any) -> None:
         """As in transformers, with a model card and the shim for `trust_remote_code=True`."""

@@ -62,6 +62,11 @@ class AbsaConfig(InstalledCode, PreTrainedConfig):
         self.task, self.categories = tokenizer.task, tokenizer.categories
         self.check_task()
 
+    def begin_training_run(self) -> None:
+        """Drop what is recorded of the last run, except for the credit that its data is due."""
+        credits = [*self.training_run.get("earlier_data", []), self.training_run.get("data")]
+        self.training_run = {"earlier_data": list(dict.fromkeys(filter(None, credits)))} if any(credits) else {}
+
     def change(self, settings: dict[str, Any]) -> None:
         """Set fields, refusing a misspelt name or the wrong kind of value."""
         for name, value in settings.items():

@@ -44,7 +44,7 @@ class AbsaPipeline(Pipeline):
         else:
             dtype = model.dtype if model.has_fixed_dtype else fast_dtype(self.device)
         if dtype == torch.float32:
-            model.float()  # Exact, and faster than emulated bfloat16.
+            model.float()  # Faster than emulated bfloat16.
         self.compute_dtype = dtype
 
     def __call__(self, inputs: Any, **options: Any) -> Any:

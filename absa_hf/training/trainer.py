@@ -80,6 +80,7 @@ class AbsaTrainer(Trainer):
         args = _selecting_on(
             self._selection_metric, args or TrainingArguments(), has_validation=eval_dataset is not None
         )
+        args._n_gpu = min(args.n_gpu, 1)  # No DataParallel: several GPUs take a process each.
         super().__init__(model, args, collator, self.examples, eval_dataset, tokenizer, **kwargs)
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
@@ -90,6 +91,7 @@ class AbsaTrainer(Trainer):
             logger.warning(str(self.label_report))
         if resume_from_checkpoint is True:
             resume_from_checkpoint = last_whole_checkpoint(Path(self.args.output_dir))
+        self.model.train()
         self.model.config.training_run.pop("validation", None)
         self.model.config.training_run |= {
             "sentences": len(self.examples),

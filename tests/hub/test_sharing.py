@@ -89,6 +89,20 @@ def test_the_card_gives_each_score_its_name(checkpoint, tmp_path):
     assert "| Validation precision, recall and F1 | 1.00, 2.00, 3.00 |" in (tmp_path / "README.md").read_text()
 
 
+def test_a_card_describes_the_last_run_and_credits_earlier_data(checkpoint, tmp_path):
+    def card(model, name):
+        model.save_pretrained(tmp_path / name)
+        return (tmp_path / name / "README.md").read_text()
+
+    model = AutoModel.from_pretrained(checkpoint)
+    model.config.training_run = {"data": "Soups", "seed": 7, "earlier_data": ["Breads"]}
+    first = card(model, "first")
+    assert "| Data | Soups |" in first and "| Seed | 7 |" in first
+    assert card(AutoModel.from_pretrained(tmp_path / "first"), "copy") == first
+    tuned = card(AutoModel.from_pretrained(tmp_path / "first").train(), "tuned")
+    assert "started from | Breads; Soups |" in tuned and "| Data |" not in tuned and "Seed" not in tuned
+
+
 def test_a_save_keeps_a_readme_that_a_person_wrote(absa, tmp_path):
     (tmp_path / "README.md").write_text("My notes")
     absa.save_pretrained(tmp_path)

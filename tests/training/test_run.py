@@ -53,6 +53,14 @@ def test_a_trained_checkpoint_gets_a_lower_rate(taught, backbones, tmp_path, cap
     assert max(map(float, re.findall(r"'learning_rate': '(.*?)'", capsys.readouterr().out))) == rate
 
 
+def test_fine_tuning_keeps_the_credit_for_the_checkpoints_data(taught, tmp_path):
+    start = pipeline("absa", model=taught())
+    start.model.config.training_run = {"data": "Soups", "minutes": 70}
+    start.save_pretrained(tmp_path / "start")
+    run = absa_hf.train(lessons(), tmp_path / "tuned", str(tmp_path / "start"), epochs=1).model.config.training_run
+    assert run["earlier_data"] == ["Soups"] and "own" in run["data"] and run["epochs"] == 1 and "minutes" not in run
+
+
 def test_a_folder_in_the_way_is_left_alone(taught, tmp_path):
     (tmp_path / "checkpoints").mkdir()
     (tmp_path / "checkpoints/mine.txt").write_text("precious")

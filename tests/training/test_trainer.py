@@ -35,6 +35,14 @@ def test_accumulation_gives_the_loss_and_the_step_of_a_larger_batch(untrained, a
     torch.testing.assert_close(train(1), train(4), atol=1e-5, rtol=1e-5)
 
 
+def test_a_lone_process_leaves_further_gpus_alone(checkpoint, tmp_path):
+    model, tokenizer = load(checkpoint)
+    options = arguments(tmp_path, per_device_train_batch_size=2, num_train_epochs=1)
+    options._n_gpu = 4  # As transformers sets it on a machine with that many.
+    trainer = AbsaTrainer(model, options, None, ROWS, None, tokenizer)
+    assert trainer.train().global_step == len(ROWS) / 2 and trainer.model_wrapped is model
+
+
 def test_mining_keeps_only_wrong_tuples_and_the_collator_uses_them(taught, tmp_path):
     model, tokenizer = load(taught())
     rows = [{"text": ROWS[0]["text"], "tuples": ROWS[0]["tuples"][:1]}]

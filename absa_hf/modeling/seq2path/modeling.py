@@ -16,7 +16,7 @@ from transformers.modeling_outputs import Seq2SeqLMOutput
 from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
 from ...errors import AbsaError
-from ...hardware import fast_dtype
+from ...hardware import loading_dtype
 from ...labels import unpack_labels
 from ..base import AbsaModel, AbsaOutput, Batch, mean_loss
 from .adapter import BACKBONE_VARIANT, add_adapter, save_backbone, trained_weights
@@ -102,7 +102,7 @@ class Seq2PathT5(AbsaModel, T5ForConditionalGeneration):
         # The channel is added afterwards, so that it is neither reported as missing nor frozen with the backbone.
         bare = copy.deepcopy(config)
         bare.syntax = False
-        kwargs |= {"dtype": fast_dtype() if dtype in (None, "auto") else dtype}
+        kwargs |= {"dtype": loading_dtype() if dtype in (None, "auto") else dtype}
         kwargs.setdefault("generation_config", GenerationConfig.from_model_config(config))
         model = super().from_pretrained(backbone, config=bare, **kwargs)
         model.has_fixed_dtype = dtype not in (None, "auto")
