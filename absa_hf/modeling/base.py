@@ -95,6 +95,7 @@ class AbsaModel(InstalledCode, PreTrainedModel):
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Self:
         """As in transformers, but from safetensors only: loading never unpickles."""
+        kwargs.setdefault("use_kernels", False)  # On a GPU, it would fetch native code from the Hub, and fail offline.
         model = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs | {"use_safetensors": True})
         model.has_fixed_dtype = kwargs.get("dtype") not in (None, "auto")
         return model

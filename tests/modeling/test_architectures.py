@@ -129,3 +129,8 @@ def test_a_backbone_of_another_kind_and_a_misspelt_field_are_refused(backbones):
         absa_hf.new_model("seq2path", backbones["syngen"])
     with pytest.raises(absa_hf.AbsaError, match="no field 'lora_rnak'"):
         absa_hf.new_model("seq2path", backbones["t5"], lora_rnak=4)
+
+
+def test_loading_asks_for_no_kernels_from_the_hub(checkpoint):
+    assert not AutoModel.from_pretrained(checkpoint).use_kernels
+    assert AutoModel.from_pretrained(checkpoint, use_kernels=True).use_kernels
