@@ -17,6 +17,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+collect_ignore = [] if torch.cuda.is_available() else ["test_cuda.py"]
 
 if Path(os.environ.get("ABSA_HF_DATA") or "nowhere").is_dir():  # Some tests change the working folder.
     os.environ["ABSA_HF_DATA"] = str(Path(os.environ["ABSA_HF_DATA"]).resolve())
@@ -135,7 +136,7 @@ def checkpoint(taught, architecture):
 
 @pytest.fixture(scope="session")
 def absa(checkpoint):
-    return transformers.pipeline("absa", model=checkpoint, dtype=torch.float32)
+    return transformers.pipeline("absa", model=checkpoint, dtype=torch.float32, device="cpu")
 
 
 @pytest.fixture

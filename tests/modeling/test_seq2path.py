@@ -117,7 +117,7 @@ def test_any_finished_path_is_a_valid_tuple(of_each_task, words, rng):
 
 @pytest.mark.parametrize(("task", "floor"), [("aste", 3.0), ("acos", 5.0)])
 def test_the_tree_search_finds_what_a_wide_beam_search_finds(taught, task, floor):
-    absa = pipeline("absa", model=taught("seq2path", task), dtype=torch.float32)
+    absa = pipeline("absa", model=taught("seq2path", task), dtype=torch.float32, device="cpu")
     sentences = [*texts(lessons())[:2], "The kind soup was slow", "Crisp bread"]
     inputs, floors = absa.tokenizer(sentences, padding=True, return_tensors="pt"), {"floor": floor, "floor_verdict": 0}
     tree, beams = (absa.model.generate(**inputs, **floors, num_beams=k).candidates for k in (None, 150))
@@ -127,7 +127,7 @@ def test_the_tree_search_finds_what_a_wide_beam_search_finds(taught, task, floor
 
 
 def test_a_less_probable_path_needs_a_surer_verdict(taught):
-    absa = pipeline("absa", model=taught(), dtype=torch.float32)
+    absa = pipeline("absa", model=taught(), dtype=torch.float32, device="cpu")
     inputs = absa.tokenizer("The kind soup was slow", return_tensors="pt")
     every, sure = (absa.model.generate(**inputs, threshold=0.0, floor=6.0, floor_verdict=v) for v in (0.0, 0.75))
     verdicts = torch.tensor([one.score for one in every.candidates[0]])
@@ -138,7 +138,7 @@ def test_a_less_probable_path_needs_a_surer_verdict(taught):
 
 
 def test_both_searches_give_a_path_the_same_score(taught):
-    absa = pipeline("absa", model=taught(), dtype=torch.float32)
+    absa = pipeline("absa", model=taught(), dtype=torch.float32, device="cpu")
     inputs = absa.tokenizer(texts(lessons())[0], return_tensors="pt")
     tree, beams = (absa.model.generate(**inputs, num_beams=k).sequences_scores[:2] for k in (None, 6))
     torch.testing.assert_close(tree, beams, atol=1e-4, rtol=0)
@@ -146,7 +146,7 @@ def test_both_searches_give_a_path_the_same_score(taught):
 
 @pytest.mark.parametrize("beams", [None, 6])
 def test_the_empty_path_leaves_a_plain_sentence_no_candidate(taught, beams):
-    absa = pipeline("absa", model=taught(), dtype=torch.float32)
+    absa = pipeline("absa", model=taught(), dtype=torch.float32, device="cpu")
     assert absa("We came on a Tuesday.", threshold=0.0, num_beams=beams) == []
 
 
@@ -225,7 +225,7 @@ def test_a_model_with_nothing_to_say_grows_a_small_tree(untrained, text):
 
 
 def test_a_processor_can_tell_the_sentences_apart(taught):
-    absa, sentences = pipeline("absa", model=taught()), texts(lessons())[:1] * 2
+    absa, sentences = pipeline("absa", model=taught(), device="cpu"), texts(lessons())[:1] * 2
     everything, soup = range(absa.model.config.vocab_size), absa.tokenizer.pieces(["soup"])[0][0]
     output = absa.model.generate(
         **absa.tokenizer(sentences, return_tensors="pt"),
@@ -236,7 +236,7 @@ def test_a_processor_can_tell_the_sentences_apart(taught):
 
 
 def test_the_processors_work_under_the_stock_generate(taught):
-    absa = pipeline("absa", model=taught(), dtype=torch.float32)
+    absa = pipeline("absa", model=taught(), dtype=torch.float32, device="cpu")
     inputs, config = absa.tokenizer(["Our bread wasn't special."], return_tensors="pt"), absa.model.config
     stock = T5ForConditionalGeneration(config)
     stock.lm_head.weight = torch.nn.Parameter(stock.lm_head.weight.clone())
@@ -257,7 +257,7 @@ def test_the_processors_work_under_the_stock_generate(taught):
 @pytest.mark.parametrize("beams", [1, 5])
 @pytest.mark.parametrize("flat", [False, True])
 def test_the_beams_are_those_of_the_stock_t5(taught, beams, flat):
-    absa = pipeline("absa", model=taught(), dtype=torch.float32)
+    absa = pipeline("absa", model=taught(), dtype=torch.float32, device="cpu")
     model, config = absa.model, absa.model.config
     config.flat_tokens = flat
     inputs = absa.tokenizer(["The kind soup was very slow", "Crisp bread", "Soup"], padding=True, return_tensors="pt")

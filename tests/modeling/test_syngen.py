@@ -76,7 +76,7 @@ def test_padding_changes_nothing(untrained):
 
 @pytest.mark.parametrize("beams", [1, 4])
 def test_cached_and_uncached_decoding_agree(taught, beams):
-    absa = pipeline("absa", model=taught("syngen"))
+    absa = pipeline("absa", model=taught("syngen"), device="cpu")
     inputs = absa.tokenizer([*SENTENCES, "The kind soup was very slow"], padding=True, return_tensors="pt")
     cached, uncached = (absa.model.generate(**inputs, num_beams=beams, use_cache=use) for use in (True, False))
     assert torch.equal(cached.sequences, uncached.sequences)

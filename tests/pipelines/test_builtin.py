@@ -15,7 +15,7 @@ REVIEW = "The rolls were big, but the sashimi wasn't fresh."
 
 @pytest.fixture(scope="module")
 def builtin():
-    return pipeline("absa")
+    return pipeline("absa", device="cpu")
 
 
 def test_it_reads_a_review(builtin):
@@ -33,7 +33,7 @@ def test_generate_agrees_with_the_pipeline(builtin):
 
 def test_the_default_number_format_stays_close_to_float32(builtin):
     reviews = [REVIEW, *texts(lessons()[:2])]
-    exact = pipeline("absa", dtype=torch.float32)
+    exact = pipeline("absa", dtype=torch.float32, device="cpu")
     assert_same(builtin(reviews), exact(reviews), tolerance=0.08)
     assert_same(exact(reviews), [exact(review) for review in reviews])
 

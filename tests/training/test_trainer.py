@@ -165,8 +165,9 @@ save_file(weights | {"mined": mined}, f"{sys.argv[2]}/{options.process_index}.sa
 def test_two_processes_train_and_mine_together(checkpoint, architecture, tmp_path, request):
     (tmp_path / "train.py").write_text(TWO_PROCESSES)
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc_per_node=2", "--master_addr=127.0.0.1"]
+    port = 29613 + (architecture == "syngen")  # The two may run at once.
     env = {"PYTHONPATH": str(request.config.rootpath), "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
-    run(*launcher, "--master_port=29613", tmp_path / "train.py", checkpoint, tmp_path, env=env, timeout=240)
+    run(*launcher, f"--master_port={port}", tmp_path / "train.py", checkpoint, tmp_path, env=env, timeout=240)
     first, second = (load_file(tmp_path / f"{rank}.safetensors") for rank in (0, 1))
     torch.testing.assert_close(first, second, atol=0, rtol=0)
     # The first process searches the first three sentences, and the second the rest.
