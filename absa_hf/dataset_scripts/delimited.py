@@ -82,8 +82,8 @@ def _is_one_column(rows: list[list[str]]) -> bool:
     """Whether the first row is the only heading, and not a title above the header."""
     first, *below = rows
     usual, is_regular = median_high(map(len, rows)), len(set(map(len, below))) == 1
-    # In prose, a space would follow some of the separators.
-    if is_regular and len(below) > 1 < usual and not any(cell[:1].isspace() for cells in below for cell in cells):
+    is_prose = any(cell[:1].isspace() for cells in below for cell in cells)  # A space follows its commas.
+    if is_regular and usual > 1 and len(below) > 1 and not is_prose:
         return False
     headers = (cells for cells in below[:9] if len(cells) >= usual > 1 and names_reviews(cells, exactly=not is_regular))
     return len(first) == 1 and not any(headers) and (usual == 1 or names_reviews(first, exactly=is_regular))
