@@ -85,7 +85,8 @@ def train(
     epochs = epochs or plan.epochs_for(sum(len(split_sentences(row["text"])) for row in rows))
     arguments, collator = plan.arguments(work, epochs, seed), DataCollatorForAbsa(tokenizer, **amounts)
     trainer = plan.trainer(network, arguments, collator, rows, validation or None, average_from=plan.average_from)
-    network.train().config.training_run["data"] = _describe(benchmark)
+    network.train()  # This clears the last run's record, so it comes before the new one.
+    network.config.training_run["data"] = _describe(benchmark)
     with PartialState().main_process_first():
         _claim(work, [start, repr(plan), backbone, epochs, seed, negatives, settings, rows, validation])
     trainer.train(resume_from_checkpoint=True)

@@ -91,7 +91,7 @@ class AbsaTrainer(Trainer):
             logger.warning(str(self.label_report))
         if resume_from_checkpoint is True:
             resume_from_checkpoint = last_whole_checkpoint(Path(self.args.output_dir))
-        self.model.train()
+        self.model.train()  # This clears a loaded checkpoint's record, so it comes before the new one.
         self.model.config.training_run.pop("validation", None)
         self.model.config.training_run |= {
             "sentences": len(self.examples),
