@@ -26,7 +26,6 @@ from transformers.utils import SAFE_WEIGHTS_NAME
 
 import absa_hf
 from absa_hf.tokenization.examples import Example
-from absa_hf.training.mining import mine_negatives
 from absa_hf.training.recipes import RECIPES
 from absa_hf.training.trainer import AbsaTrainer
 
@@ -86,9 +85,9 @@ class PoolTrainer(AbsaTrainer):
     def _run_epoch(self, *args: Any, epoch: int, **kwargs: Any) -> None:
         fresh = self._deal(epoch)
         if self.stage.mines:
-            mine_negatives(self.extractor(), fresh, self.model.config.floor)
+            self.mine(fresh, self.model.config.floor)
             if epoch % 2 == 0:
-                mine_negatives(self.extractor(), self.pool.core)
+                self.mine(self.pool.core)
         super()._run_epoch(*args, epoch=epoch, **kwargs)
 
     def _load_from_checkpoint(self, resume_from_checkpoint: str, *args: Any, **kwargs: Any) -> None:

@@ -1,6 +1,6 @@
 """The one way from reviews to tuples, which the pipeline, training and the benchmarks all take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -29,6 +29,8 @@ class Extractor:
     tokenizer: AbsaTokenizer
     dtype: torch.dtype
     batch_size: int | None = None
+    on_batch: Callable[[int], object] | None = None
+    """Gets the number of sentences in each finished batch."""
 
     def review_findings(self, reviews: Sequence[str], **generate_options: Any) -> list[Findings]:
         split = [split_sentences(review) for review in reviews]
@@ -47,6 +49,8 @@ class Extractor:
                 inputs = self.tokenizer([sentences[i] for i in batch], padding=True, return_tensors="pt").to(device)
                 with torch.inference_mode(), computing_in(self.dtype, device):
                     found.update(zip(batch, self.model.generate(**inputs, **generate_options).candidates, strict=True))
+                if self.on_batch:
+                    self.on_batch(len(batch))
         finally:
             if was_training:
                 self.model.train()

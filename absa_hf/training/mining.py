@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from accelerate import PartialState
 from accelerate.utils import gather_object
+from tqdm.auto import tqdm
 
 from ..pipelines.extraction import Extractor
 from ..schema import SentimentTuple, Span
@@ -19,10 +20,13 @@ NEGATIVES_PER_ROUND = 6
 NEGATIVES_FILE = "negatives.json"
 
 
-def mine_negatives(extractor: Extractor, examples: Sequence[Example], floor: float = MINING_FLOOR) -> None:
+def mine_negatives(extractor: Extractor, examples: Sequence[Example], floor: float, is_quiet: bool) -> None:
     """Add to each example the wrong tuples that the model most believes in. Each process searches a share."""
-    with PartialState().split_between_processes([example.sentence for example in examples]) as share:
-        found = gather_object(extractor.candidates(share, floor=floor, floor_verdict=0.0))
+    with (
+        PartialState().split_between_processes([example.sentence for example in examples]) as share,
+        tqdm(desc="Mining negatives", total=len(share), unit=" sentences", leave=False, disable=is_quiet) as bar,
+    ):
+        found = gather_object(replace(extractor, on_batch=bar.update).candidates(share, floor=floor, floor_verdict=0.0))
     for example, candidates in zip(examples, found, strict=True):
         wrong = [candidate for candidate in candidates if candidate not in example.gold]
         example.negatives = list(dict.fromkeys(example.negatives + wrong[:NEGATIVES_PER_ROUND]))

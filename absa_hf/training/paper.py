@@ -14,7 +14,7 @@ from transformers.trainer_utils import IntervalStrategy, SaveStrategy
 
 from ..tokenization.collator import DataCollatorForAbsa
 from ..tokenization.examples import LabelReport, make_examples
-from .mining import NEGATIVES_FILE, load_negatives, mine_negatives, save_negatives
+from .mining import NEGATIVES_FILE, load_negatives, save_negatives
 from .trainer import AbsaTrainer
 
 _SCOUTING_SHARE = 5 / 20
@@ -45,7 +45,7 @@ class PaperTrainer(AbsaTrainer):
             load_negatives(everything, folder)
         else:
             if self.source_of_negatives.mined:
-                mine_negatives(self._scout(folder / "scout").extractor(), everything, floor=math.inf)
+                self._scout(folder / "scout").mine(everything, floor=math.inf)
             for example in everything:
                 example.negatives += self.source_of_negatives.swapped(example)
             PartialState().wait_for_everyone()

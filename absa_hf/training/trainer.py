@@ -23,10 +23,10 @@ from ..modeling.base import AbsaModel
 from ..pipelines.extraction import Extractor
 from ..schema import Row
 from ..tokenization.collator import DataCollatorForAbsa
-from ..tokenization.examples import LabelReport, make_examples
+from ..tokenization.examples import Example, LabelReport, make_examples
 from ..tokenization.tokenizer import AbsaTokenizer
 from .averaging import WeightAverage
-from .mining import load_negatives, mine_negatives, save_negatives
+from .mining import MINING_FLOOR, load_negatives, mine_negatives, save_negatives
 from .rates import give_own_rates
 
 # Of two equally good thresholds, the one nearer to 0.5 is met first.
@@ -137,12 +137,16 @@ class AbsaTrainer(Trainer):
     def extractor(self) -> Extractor:
         return Extractor(self.model, self.processing_class, torch.bfloat16 if self.args.bf16 else torch.float32)
 
+    def mine(self, examples: Sequence[Example], floor: float = MINING_FLOOR) -> None:
+        is_quiet = self.args.disable_tqdm or not self.is_world_process_zero()
+        mine_negatives(self.extractor(), examples, floor, is_quiet)
+
     def _run_epoch(self, *args: Any, epoch: int, steps_trained_in_current_epoch: int, **kwargs: Any) -> None:
         epochs = self.state.num_train_epochs
         # After a resume in mid-epoch, the checkpoint already has this epoch's negatives.
         is_fresh = epoch != kwargs["epochs_trained"] or not steps_trained_in_current_epoch
         if is_fresh and epoch in {math.ceil(point * epochs) for point in self.mining_points}:
-            mine_negatives(self.extractor(), self.examples)
+            self.mine(self.examples)
             self.log({"mined_negatives": sum(len(example.negatives) for example in self.examples)})
         super()._run_epoch(*args, epoch=epoch, steps_trained_in_current_epoch=steps_trained_in_current_epoch, **kwargs)
 

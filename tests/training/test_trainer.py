@@ -1,4 +1,6 @@
+import re
 import sys
+from functools import partial
 
 import pytest
 import torch
@@ -8,6 +10,7 @@ from transformers import AutoModel, AutoTokenizer, Trainer, TrainerCallback, Tra
 
 import absa_hf
 from absa_hf import AbsaTrainer, DataCollatorForAbsa
+from absa_hf.training import mining
 from tests.support import lessons, run, texts
 
 ROWS = lessons()
@@ -55,6 +58,16 @@ def test_mining_keeps_only_wrong_tuples_and_the_collator_uses_them(taught, tmp_p
     assert not set(example.negatives) & set(example.gold)
     verdicts = DataCollatorForAbsa(tokenizer, swaps=0)([example])["labels"][0, :, -1]
     assert verdicts.tolist() == [0] * len(example.negatives) + [1]
+
+
+@pytest.mark.parametrize("is_quiet", [False, True])
+def test_mining_shows_its_progress_where_training_does(taught, tmp_path, capsys, monkeypatch, is_quiet):
+    monkeypatch.setattr(mining, "tqdm", partial(mining.tqdm, mininterval=0))  # A tiny model ends before a redraw.
+    model, tokenizer = load(taught())
+    options = arguments(tmp_path, num_train_epochs=1, save_strategy="no", disable_tqdm=is_quiet)
+    AbsaTrainer(model, options, None, ROWS, None, tokenizer, mining_points=[0]).train()
+    shown = re.findall(r"Mining negatives: +(\d+)%", capsys.readouterr().err)
+    assert shown == ([] if is_quiet else ["0", "100"])
 
 
 def test_the_best_checkpoint_and_its_threshold_are_kept(checkpoint, tmp_path):
