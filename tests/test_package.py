@@ -1,6 +1,9 @@
 import json
+import re
 import shutil
 import sys
+from configparser import ConfigParser
+from importlib.metadata import packages_distributions
 
 import pytest
 
@@ -29,6 +32,17 @@ print({"absa_hf", "torch", "transformers"} & sys.modules.keys())
 """
     output = python(code)
     assert "--push-to-hub" in output and output.endswith("set()\n")
+
+
+def test_every_imported_library_is_required_by_name():
+    setup = ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    required = {line.partition(">")[0] for line in setup["options"]["install_requires"].split()}
+    source = "\n".join(path.read_text() for path in ROOT.glob("absa_*/**/*.py"))
+    modules = set(re.findall(r"^ *(?:from|import) (\w+)(?:[\w.]* import |[\w.]*$)", source, re.MULTILINE))
+    libraries = packages_distributions()
+    imported = {libraries[name][0].lower().replace("_", "-") for name in modules - sys.stdlib_module_names}
+    assert imported - {"absa-hf"} == required
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
