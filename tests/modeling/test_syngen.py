@@ -4,7 +4,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import AutoModel, pipeline
+from transformers import AutoModel, TrainingArguments, pipeline
 
 import absa_hf
 from absa_hf import DataCollatorForAbsa, PointerLogitsProcessor, SynGenConfig
@@ -141,10 +141,12 @@ def test_barts_generation_settings_do_not_reach_the_pointers(backbones, tmp_path
     assert_same(found(str(tmp_path)), found(backbones["syngen"]))
 
 
-def test_what_pointers_cannot_express_is_said_before_training(backbones, untrained):
+def test_what_pointers_cannot_express_is_said_before_training(backbones, untrained, tmp_path):
     with pytest.raises(absa_hf.AbsaError, match="cannot express the categories of tasd"):
         absa_hf.new_model("syngen", backbones["syngen"], "tasd", ["food"])
     model, tokenizer = untrained("syngen", syntax=False)
-    trainer = absa_hf.AbsaTrainer(model, train_dataset=lessons(implicit=True)[-2:], processing_class=tokenizer)
+    trainer = absa_hf.AbsaTrainer(
+        model, TrainingArguments(tmp_path), None, lessons(implicit=True)[-2:], None, tokenizer
+    )
     with pytest.raises(absa_hf.AbsaError, match="2 because a term is implicit"):
         trainer.train()
