@@ -26,6 +26,7 @@ from ..tokenization.collator import DataCollatorForAbsa
 from ..tokenization.examples import Example, LabelReport, make_examples
 from ..tokenization.tokenizer import AbsaTokenizer
 from .averaging import WeightAverage
+from .collapse import CollapseGuard
 from .mining import MINING_FLOOR, load_negatives, mine_negatives, save_negatives
 from .rates import give_own_rates
 
@@ -82,6 +83,9 @@ class AbsaTrainer(Trainer):
         )
         args._n_gpu = min(args.n_gpu, 1)  # No DataParallel: several GPUs take a process each.
         super().__init__(model, args, collator, self.examples, eval_dataset, tokenizer, **kwargs)
+        if getattr(model.config, "lora_rank", 0) and self.examples:
+            longest = max(self.examples, key=lambda example: len(example.sentence.words))
+            self.add_callback(CollapseGuard(model, tokenizer(longest.sentence)["input_ids"]))
 
     def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
         """As in `Trainer`. `resume_from_checkpoint=True` takes the last whole checkpoint, or starts afresh."""
