@@ -29,16 +29,22 @@ class CollapseGuard(TrainerCallback):
         # The latest sound state may be on the brink, so the way back leads to the one before it.
         self.sound: deque[tuple[list[torch.Tensor], dict[str, Any]]] = deque(maxlen=2)
 
-    def on_train_begin(self, *_: Any, optimizer: torch.optim.Optimizer, **kwargs: Any) -> None:
+    def on_train_begin(self, args: Any, state: Any, *_: Any, optimizer: torch.optim.Optimizer, **kwargs: Any) -> None:
+        self.checked_step = state.global_step
         self.least_spread = _LEAST_SHARE_OF_SPREAD * self.spread()
         self.sound.clear()
         self._keep(optimizer)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         if control.should_save or state.global_step % _STEPS_BETWEEN_CHECKS == 0:
-            self.on_epoch_end(**kwargs)
+            self._check(state.global_step, **kwargs)
 
-    def on_epoch_end(self, *_: Any, optimizer: torch.optim.Optimizer, lr_scheduler: Any, **kwargs: Any) -> None:
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if state.global_step != self.checked_step:
+            self._check(state.global_step, **kwargs)
+
+    def _check(self, step: int, optimizer: torch.optim.Optimizer, lr_scheduler: Any, **kwargs: Any) -> None:
+        self.checked_step = step
         if self.spread() >= self.least_spread:
             self._keep(optimizer)
         else:

@@ -27,9 +27,9 @@ class Collapse(TrainerCallback):
 
 @pytest.fixture
 def train(untrained, tmp_path):
-    def run(collapse_at=None, is_guarded=True):
+    def run(collapse_at=None, is_guarded=True, batch_size=1):
         model, tokenizer = untrained(lora_rank=4, dropout_rate=0.1)
-        options = {"max_steps": 24, "per_device_train_batch_size": 1, "lr_scheduler_type": "constant"}
+        options = {"max_steps": 24, "per_device_train_batch_size": batch_size, "lr_scheduler_type": "constant"}
         arguments = TrainingArguments(tmp_path, learning_rate=1e-4, save_strategy="no", use_cpu=True, **options)
         trainer = AbsaTrainer(
             model, arguments, None, lessons(), None, tokenizer, mining_points=(), callbacks=[Collapse(collapse_at)]
@@ -58,3 +58,10 @@ def test_a_collapse_is_taken_back_and_halves_the_rates(train, step):
 
 def test_a_sound_run_is_the_same_without_the_guard(train):
     torch.testing.assert_close(train().model.state_dict(), train(is_guarded=False).model.state_dict(), rtol=0, atol=0)
+
+
+def test_a_step_that_ends_an_epoch_is_checked_once(train, monkeypatch):
+    checks, spread = [], CollapseGuard.spread
+    monkeypatch.setattr(CollapseGuard, "spread", lambda guard: checks.append(guard) or spread(guard))
+    steps = train(batch_size=100).state.global_step
+    assert len(checks) == 1 + steps
