@@ -73,9 +73,12 @@ def verdict(value: Figure, target: float) -> str:
     return f"**The mean misses its target of {target:.2f}** by {target - value:.2f}."
 
 
+def float32_mark(cell: Cell) -> str:
+    return "†" if (figure(cell, "hardware") or "").endswith("float32") else ""
+
+
 def minutes(cell: Cell) -> str:
-    mark = "†" if (figure(cell, "hardware") or "").endswith("float32") else ""
-    return shown(figure(cell, "train_minutes"), form=".0f") + mark
+    return shown(figure(cell, "train_minutes"), form=".0f") + float32_mark(cell)
 
 
 def run_row(label: str, cell: Cell, *paper: float) -> list[str]:
@@ -143,8 +146,11 @@ def ablations_table() -> str:
 def seeds_table() -> str:
     full = [None, *(f"seed{seed}" for seed in FURTHER_SEEDS)]
     bare = ["span-bart", *(f"span-bart-seed{seed}" for seed in FURTHER_SEEDS)]
-    scores = [[figure(Cell("syngen", "15res-v1", variant)) for variant in variants] for variants in (full, bare)]
-    rows = [[label, *map(shown, [*row, mean(row)])] for label, row in zip(("SynGen", "SPAN-BART"), scores, strict=True)]
+    scores, rows = [], []
+    for label, variants in (("SynGen", full), ("SPAN-BART", bare)):
+        cells = [Cell("syngen", "15res-v1", variant) for variant in variants]
+        scores.append([figure(cell) for cell in cells])
+        rows.append([label, *(shown(figure(cell)) + float32_mark(cell) for cell in cells), shown(mean(scores[-1]))])
     text = table(("Triplet F1", *(f"Seed {seed}" for seed in (SEED, *FURTHER_SEEDS)), "Mean"), rows)
     return text if None in scores[0] + scores[1] else f"{text}\n\n{syntax_verdict(*scores)}"
 
